@@ -14,7 +14,7 @@ import pandas as pd
 from joblib import Parallel, delayed
 
 import mrscale
-from benchmarks.known_truth import fitted_to_the_truth, recovery
+from benchmarks.known_truth import fitted_to_the_truth, fitted_to_times, recovery
 from benchmarks.trials import WORKLOADS, forecasts
 from mrscale.calibration.observations import observe_study
 from mrscale.calibration.rivals import rival_forecasts_s
@@ -72,6 +72,11 @@ def thesis() -> None:
         print(f"Table 4.1, {title}:\n{pd.DataFrame(scores).T.round(2)}")
 
 
+def mean_map_s(runs: list) -> float:
+    """Every run of a trial has the same splits, so this shows how the machine's speed drifts."""
+    return statistics.fmean(task.finish_s - task.start_s for run in runs for task in run.maps)
+
+
 def trial_scores(folder: Path) -> pd.DataFrame:
     """A row for each question: the forecast as it was written down and as it would be now."""
     written = pd.read_csv(
@@ -92,6 +97,7 @@ def trial_scores(folder: Path) -> pd.DataFrame:
             "forecast_s": forecast.makespan_s,
             "real_s": times_s.mean(),
             "spread_pct": 100 * times_s.std() / times_s.mean(),
+            "maps_slower_pct": 100 * (mean_map_s(runs) / mean_map_s(seen) - 1),
             "inside": times_s.between(forecast.low_s, forecast.high_s).sum(),
             **{name: 100 * (time_s / times_s.mean() - 1) for name, time_s in said_s.items()},
         }
@@ -100,11 +106,7 @@ def trial_scores(folder: Path) -> pd.DataFrame:
 
 def trials() -> None:
     """The kept runs of trials.py. The formulas know nothing of reducers."""
-    kept = [name for name in WORKLOADS if (TRIALS / name).exists()]
-    print(f"Workloads with no kept runs: {', '.join(sorted(WORKLOADS.keys() - kept)) or 'none'}")
-    if not kept:
-        return
-    table = pd.concat({name: trial_scores(TRIALS / name) for name in kept})
+    table = pd.concat({name: trial_scores(TRIALS / name) for name in WORKLOADS})
     print(f"The mini-cluster, errors in %:\n{table.round(1).to_string()}")
     errors_pct = table.loc[:, "written":].abs().groupby(level=1).mean()
     print(f"Their means:\n{errors_pct.round(1)}")
@@ -112,6 +114,12 @@ def trials() -> None:
 
 def truth() -> None:
     print(f"Fitted to simulated runs:\n{recovery(fitted_to_the_truth()).round(3)}")
+    fits = Parallel(n_jobs=-1)(delayed(fitted_to_times)(seed) for seed in range(10))
+    values = pd.concat(recovery(*fit) for fit in fits)
+    values["inside"] = values.truth.between(values.low, values.high)
+    values["missed"] = ~values.inside & ~values.undetermined
+    counts = values[["inside", "undetermined", "missed"]].groupby(level=0).sum()
+    print(f"Fitted to the times alone of {len(fits)} random jobs:\n{counts}")
 
 
 def speed() -> None:

@@ -10,7 +10,7 @@ from mrscale.calibration.fit import fit_profile
 from mrscale.calibration.observations import Observation, Task
 from mrscale.profile.samples import Values, samples_from
 from mrscale.profile.scenario import scenario
-from mrscale.profile.settings import values_of
+from mrscale.profile.settings import LEAST_PROFILE, values_of
 from mrscale.study.folder import Study
 from mrscale_sim.simulation import simulate
 from mrscale_sim.work import draw_work
@@ -48,11 +48,31 @@ def fitted_to_the_truth() -> mrscale.Profile:
     return fit_profile(runs, Study(STUDY).manifest().conditions, holdout=[], settings={}, seed=0)
 
 
-def recovery(fitted: mrscale.Profile) -> pd.DataFrame:
+def fitted_to_times(seed: int) -> tuple[mrscale.Profile, Values]:
+    """A job drawn at random, of which the fit sees its task counts and five makespans."""
+    random = np.random.default_rng(seed)
+    facts = {"job.maps": 240, "job.reduces": 8, "job.input_bytes": 30 << 30}
+    facts |= {"job.shuffle_ratio": 0.1, "job.map_fixed_s": 2, "job.reduce_start_s": 2}
+    truth = values_of(LEAST_PROFILE) | facts
+    truth |= {"platform.cores_per_node": 2, "platform.containers_per_node": 2}
+    truth |= dict.fromkeys(["job.map_spread", "job.reduce_spread"], random.uniform(0.05, 0.4))
+    truth["job.map_s_per_byte"] = random.uniform(20, 100) / (128 << 20)
+    truth["job.reduce_s_per_byte"] = random.uniform(20, 200) / (384 << 20)
+    truth["platform.job_start_s"] = random.uniform(5, 60)
+    truth["platform.job_commit_s"] = truth["platform.job_start_s"] / 4
+    runs = [
+        (nodes, simulate(*scenario(truth, nodes, shared_host=False), seed + nodes).makespan_s)
+        for nodes in (2, 4, 8, 16, 32)
+    ]
+    table = pd.DataFrame(runs, columns=["nodes", "makespan_s"])
+    return mrscale.calibrate(table, settings=facts), truth
+
+
+def recovery(fitted: mrscale.Profile, truth: Values = TRUTH) -> pd.DataFrame:
     """A row for each fitted value: the truth, its 90 % range, and whether it is flagged."""
     samples, rows = samples_from(values_of(fitted), fitted.samples), {}
     for key in (key for key, origin in fitted.origins.items() if origin == "fitted"):
         low, high = np.percentile([sample[key] for sample in samples], [5, 95])
         is_open = key in fitted.calibration.undetermined
-        rows[key] = {"truth": TRUTH[key], "low": low, "high": high, "undetermined": is_open}
+        rows[key] = {"truth": truth[key], "low": low, "high": high, "undetermined": is_open}
     return pd.DataFrame.from_dict(rows, orient="index")
