@@ -20,7 +20,7 @@ quick: lint
 	$(BIN)/pytest -m '$(QUICK)'
 
 # Tests that need one of these skip without it, and say so. Only root can run most of them.
-TEST_PACKAGES := docker.io debootstrap iproute2 iptables openssh-client python3-simgrid
+TEST_PACKAGES := chromium docker.io debootstrap iproute2 iptables openssh-client python3-simgrid
 test-tools:
 	@if [ "$$(id -u)" = 0 ] && command -v apt-get >/dev/null; then \
 		missing=$$(for package in $(TEST_PACKAGES); do \

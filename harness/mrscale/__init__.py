@@ -11,29 +11,38 @@ from mrscale.files.errors import InputError, MrscaleError
 if TYPE_CHECKING:
     from mrscale.profile.schema import Profile
     from mrscale.workflows.calibrating import calibrate
+    from mrscale.workflows.experimenting import factorial
     from mrscale.workflows.predicting import load_profile, predict
     from mrscale.workflows.reading import read_history
+    from mrscale.workflows.reporting import write_report
     from mrscale.workflows.running import run
+    from mrscale.workflows.tuning import tune
 
 __all__ = [
     "InputError",
     "MrscaleError",
     "Profile",
     "calibrate",
+    "factorial",
     "load_profile",
     "predict",
     "read_history",
     "run",
+    "tune",
+    "write_report",
 ]
 
 # Imported on first use, so that `mrscale --help` does not wait for pandas and scipy.
 _HOMES = {
     "Profile": "profile.schema",
     "calibrate": "workflows.calibrating",
+    "factorial": "workflows.experimenting",
     "load_profile": "workflows.predicting",
     "predict": "workflows.predicting",
     "read_history": "workflows.reading",
     "run": "workflows.running",
+    "tune": "workflows.tuning",
+    "write_report": "workflows.reporting",
 }
 
 

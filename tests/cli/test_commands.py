@@ -20,6 +20,7 @@ def test_the_public_names_only_grow_on_purpose():
     assert all(getattr(mrscale, name) for name in mrscale.__all__)
     assert set(mrscale.__all__) == {
         *("run", "read_history", "calibrate", "predict", "load_profile"),
+        *("factorial", "tune", "write_report"),
         *("Profile", "MrscaleError", "InputError"),
     }
 
@@ -57,6 +58,7 @@ def test_a_finished_study_is_forecast_again_without_java_or_a_cluster(study, tmp
     assert "measured_s  simulated_s" in result.stdout and "shared one machine" in result.stdout
     assert (study / "runs.csv").read_bytes() == runs and not (tmp_path / "none").exists()
     again = cli("predict", study, "--nodes", "1,2,4,6,12,100,10000", "--format", "csv")
+    assert "<h1>" in (study / "report.html").read_text()
     assert again.stdout == (study / "forecast.csv").read_text()
 
 

@@ -65,7 +65,8 @@ def test_a_workload_that_could_not_run_is_refused(write, text, message):
 
 @pytest.mark.parametrize("path", sorted((ROOT / "playbooks").iterdir()), ids=lambda path: path.stem)
 def test_each_shipped_playbook_loads(path):
-    assert len(load_playbook(path, {}).nodes) >= 3
+    playbook = load_playbook(path, {})
+    assert len(playbook.measured.runs if playbook.measured else playbook.nodes) >= 3
 
 
 def test_the_thesis_experiment_is_fitted_to_the_inventory(write, tmp_path):

@@ -17,12 +17,11 @@ from mrscale.calibration.setups import Setups, shape_of
 from mrscale.files.errors import InputError
 from mrscale.profile.samples import Values, offsets_of, rounded
 from mrscale.profile.schema import Calibration, Profile, Validation
-from mrscale.profile.settings import nest, parse_settings, values_of
+from mrscale.profile.settings import LEAST_PROFILE, SPLIT_KEY, nest, parse_settings, values_of
 from mrscale.study.records import Conditions
 
 # A run is set aside, and its tasks with it, once it is this likely to be bad.
 _SURELY_BAD = 0.9
-_LEAST_PROFILE = {"job.maps": 1, "job.reduces": 1, "job.input_bytes": 1, "job.map_fixed_s": 0}
 
 
 def fit_profile(
@@ -97,6 +96,7 @@ class _Fitter:
         return Profile.model_validate(
             {
                 **nest(values),
+                "limits": conditions.limits if conditions else None,
                 "origins": origins,
                 "calibration": calibration.model_copy(update={"validation": scores}),
                 "samples": offsets_of(fit.values, fit.samples),
@@ -117,13 +117,12 @@ class _Fitter:
         setups = Setups(runs)
         reference = setups.distinct[0]
         shown = facts.job_shape(runs) if runs[0].maps else shape_of(reference)
-        least = Profile.model_validate(nest(_LEAST_PROFILE | {"platform.cores_per_node": 1}))
-        declared = parse_settings(least, self.settings)
+        declared = parse_settings(self.settings)
         _refuse_contradiction(shown, declared, "history" if runs[0].maps else "table")
         stated = stated_values(self.conditions) if self.conditions else assumed_values(declared)
         if declared.get("platform.scheduler") == "slots" and "platform.map_slots" not in stated:
             stated["platform.map_slots"] = stated["platform.containers_per_node"]
-        given = values_of(least) | {key: value for key, (value, _) in stated.items()} | shown
+        given = values_of(LEAST_PROFILE) | {key: one for key, (one, _) in stated.items()} | shown
         origins = dict.fromkeys(shown, "measured") | {key: one for key, (_, one) in stated.items()}
         origins |= dict.fromkeys(declared, "declared")
         if runs[0].maps:
@@ -137,6 +136,8 @@ class _Fitter:
 
 
 def _refuse_contradiction(shown: Values, declared: Values, evidence: str) -> None:
+    if SPLIT_KEY in declared:
+        raise InputError(f"--set: {SPLIT_KEY} is for a what-if. Declare job.maps instead.")
     for key in shown.keys() & declared.keys():
         if declared[key] != shown[key]:
             raise InputError(

@@ -2,7 +2,7 @@
 
 from mrscale.calibration.comparison import mean_error_pct
 from mrscale.calibration.rivals import RIVAL_NAMES
-from mrscale.files.text import format_bytes, format_count
+from mrscale.files.text import format_bytes, format_count, format_list
 from mrscale.profile.schema import Calibration, NextRun, Profile
 
 # The mean error past which a fit is called poor.
@@ -41,8 +41,8 @@ def advice(profile: Profile) -> list[str]:
     calibration, sentences = profile.calibration, []
     if calibration and calibration.undetermined:
         sentences.append(
-            f"The runs leave open {_listed(calibration.undetermined)}. The range allows for that; "
-            "declare any that you know with `calibrate --set`."
+            f"The runs leave open {format_list(calibration.undetermined)}. The range allows for "
+            "that; declare any that you know with `calibrate --set`."
         )
     if calibration and calibration.next_runs:
         options = [run for run in calibration.next_runs if run.narrows_pct >= _USEFUL_NARROWING_PCT]
@@ -70,10 +70,10 @@ def _validation(calibration: Calibration) -> str:
         for key, name in RIVAL_NAMES.items()
         if key in scores.errors_pct
     }
-    listed = _listed([f"{name} by {error_pct:.1f} %" for name, error_pct in rivals.items()])
+    listed = format_list([f"{name} by {error_pct:.1f} %" for name, error_pct in rivals.items()])
     text = (
-        f"Fitted without {_listed([f'{nodes:,}' for nodes in scores.held_out_nodes])} nodes, it "
-        f"misses those by {own_pct:.1f} %; {listed}."
+        f"Fitted without {format_list([f'{nodes:,}' for nodes in scores.held_out_nodes])} nodes, "
+        f"it misses those by {own_pct:.1f} %; {listed}."
     )
     best = min(rivals, key=rivals.__getitem__, default=None)
     if best and rivals[best] < own_pct - _TIE_PCT:
@@ -88,7 +88,3 @@ def _described(run: NextRun) -> str:
     if run.reduces:
         text += f" with {format_count(run.reduces, 'reducer')}"
     return text
-
-
-def _listed(words: list[str]) -> str:
-    return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))

@@ -13,7 +13,7 @@ from pydantic import ConfigDict, Field
 from mrscale.calibration.observations import Observation
 from mrscale.files.errors import InputError
 from mrscale.files.schema import Record, Uppercase
-from mrscale.files.tables import Row
+from mrscale.files.tables import Row, refuse_spreadsheet, refuse_thousands
 from mrscale.files.text import format_count
 from mrscale.files.units import Bytes, Count, Number, Seconds
 from mrscale.forecast.doubt import Setup
@@ -32,9 +32,7 @@ _SUCCESSES = {"SUCCEEDED", "SUCCESS", "SUCCESSFUL", "OK", "DONE", "COMPLETED", "
 _FAILURES = {"FAILED", "FAIL", "FAILURE", "KILLED", "ERROR", "TIMEOUT", "CANCELLED", "RUNNING"}
 _TIME_COLUMNS = ("makespan_s", "map_s", "reduce_s")
 _SHAPE_COLUMNS = ("input_bytes", "maps", "reduces")
-_MAYBE_THOUSANDS = re.compile(r"[1-9]\d{0,2}\.\d{3}")
 _GROUPS_LISTED = 10
-_SPREADSHEET_SUFFIXES = (".xlsx", ".xls", ".ods", ".numbers")
 _HEADER = re.compile(rb"makespan[-_ (\[]+s\b", re.IGNORECASE)
 _HEADER_SEARCH_BYTES = 8192
 
@@ -61,8 +59,7 @@ class _Verdict(Record):
 
 def is_table(path: Path) -> bool:
     """By its name, or else by its header, as text logs of Hadoop may be named anything."""
-    if path.suffix.lower() in _SPREADSHEET_SUFFIXES:
-        raise InputError(f"{path} is a spreadsheet. Save its table of times as CSV.")
+    refuse_spreadsheet(path)
     if path.suffix.lower() in (".csv", ".tsv") or not path.is_file():
         return path.suffix.lower() in (".csv", ".tsv")
     try:
@@ -76,13 +73,13 @@ def observe_rows(
     rows: Sequence[Row], source: str, name: str | None
 ) -> tuple[list[Observation], float | None]:
     """The runs, with the commonest job first, and the cores of a node if the table has them."""
-    rows = list(filter(_counts, _of_one_job(list(rows), source, name)))
+    rows = list(filter(counts, _of_one_job(list(rows), source, name)))
     if not rows:
         raise InputError(f"{source} has no run that counts. Add a row for each under the header.")
     if len(rows) > MAX_ROWS:
         raise InputError(f"{source} has {len(rows):,} runs, and the limit is {MAX_ROWS:,}.")
     runs = [row.parse(_Run) for row in rows]
-    _refuse_thousands(rows)
+    refuse_thousands(rows, _TIME_COLUMNS)
     for row, run in zip(rows, runs, strict=True):
         _refuse_odd_run(row, run, runs[0])
     _mention_ignored_columns(rows, source)
@@ -107,7 +104,8 @@ def observe_rows(
     return observations, runs[0].cores_per_node
 
 
-def _counts(row: Row) -> bool:
+def counts(row: Row) -> bool:
+    """Whether neither a status nor an excluded_reason rules its run out."""
     verdict = row.parse(_Verdict)
     if verdict.status in _FAILURES or verdict.excluded_reason:
         log.info("%s is left out: %s.", row.place, verdict.excluded_reason or verdict.status)
@@ -167,25 +165,6 @@ def _refuse_odd_run(row: Row, run: _Run, first: _Run) -> None:
             raise InputError(
                 f"{row.place}: {column} is longer than makespan_s. It is the time from the first "
                 "such task's start to the last one's end, not the sum over tasks."
-            )
-
-
-def _refuse_thousands(rows: Sequence[Row]) -> None:
-    """19.088 beside 953 is more likely 19088."""
-    cells = [(row, row.cells[key]) for row in rows for key in _TIME_COLUMNS if row.cells.get(key)]
-    dotted = [(row, cell) for row, cell in cells if _MAYBE_THOUSANDS.fullmatch(cell)]
-    whole = [int(cell) for _, cell in cells if re.fullmatch("[0-9]+", cell)]
-    if dotted and any(whole) and len(dotted) + len(whole) == len(cells):
-
-        def span(factor: int) -> float:
-            times_s = [*filter(None, whole), *(factor * float(cell) for _, cell in dotted)]
-            return max(times_s) / min(times_s)
-
-        if span(1000) < span(1):
-            row, cell = dotted[0]
-            raise InputError(
-                f"{row.place}: beside {max(whole)}, {cell} could mean {cell.replace('.', '')}. "
-                f"Write that without the dot, or else {cell}s."
             )
 
 

@@ -12,7 +12,7 @@ from mrscale.calibration.rivals import rival_forecasts_s
 from mrscale.calibration.setups import Setups, scenario_at
 from mrscale.forecast.doubt import Setup, model_variance
 from mrscale.forecast.ensemble import Ensemble, affordable_cases, corrections
-from mrscale.profile.schema import Calibration, Evidence, Validation
+from mrscale.profile.schema import Calibration, Check, Evidence, Validation
 from mrscale_sim.sweep import sweep
 
 _TASK_BUDGET = 24_000
@@ -64,7 +64,7 @@ def evidence_of(run: Observation, ensemble: Ensemble, *, held_out: bool, is_bad:
 def score(calibration: Calibration, ensembles: Sequence[Ensemble]) -> Validation:
     """Errors are against the mean of a setup's repeats, and each setup counts once."""
     seen, unseen = dict[Setup, list[float]](), dict[Setup, list[float]]()
-    forecasts_s, inside = dict[Setup, float](), list[bool]()
+    ranges_s, inside = dict[Setup, list[float]](), list[bool]()
     for run, ensemble in zip(calibration.runs, ensembles, strict=True):
         setup = Setup.of(run)
         if run.counts:
@@ -72,18 +72,29 @@ def score(calibration: Calibration, ensembles: Sequence[Ensemble]) -> Validation
         elif run.held_out:
             unseen.setdefault(setup, []).append(run.makespan_s)
             doubt = calibration.run_noise, model_variance(calibration, setup)
-            low_s, forecasts_s[setup], high_s = ensemble.makespans_s(*doubt)
+            ranges_s[setup] = low_s, _, high_s = ensemble.makespans_s(*doubt)
             inside.append(low_s <= run.makespan_s <= high_s)
     if not unseen:
         return Validation()
     measured_s = np.array(list(map(fmean, unseen.values())))
-    rivals_s = rival_forecasts_s(list(seen), list(map(fmean, seen.values())), list(unseen))
+    forecasts_s = {"simulator": [middle_s for _, middle_s, _ in ranges_s.values()]}
+    forecasts_s |= rival_forecasts_s(list(seen), list(map(fmean, seen.values())), list(unseen))
     return Validation(
         status="validated",
         held_out_nodes=sorted({setup.nodes for setup in unseen}),
         errors_pct={
             name: round(100 * float(np.mean(np.abs(np.array(times_s) / measured_s - 1))), 2)
-            for name, times_s in ({"simulator": list(forecasts_s.values())} | rivals_s).items()
+            for name, times_s in forecasts_s.items()
         },
         inside_pct=round(100 * fmean(inside), 1),
+        checks=[
+            Check(
+                nodes=setup.nodes,
+                measured_s=round(measured_s[place], 2),
+                low_s=round(low_s, 2),
+                high_s=round(high_s, 2),
+                forecasts_s={name: round(some[place], 2) for name, some in forecasts_s.items()},
+            )
+            for place, (setup, (low_s, _, high_s)) in enumerate(ranges_s.items())
+        ],
     )

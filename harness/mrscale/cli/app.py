@@ -10,11 +10,14 @@ from mrscale.cli.commands import (
     calibrate,
     cluster,
     export,
+    factorial,
     history,
     importing,
     predict,
     prepare,
+    report,
     run,
+    tune,
 )
 
 app = typer.Typer(
@@ -26,6 +29,9 @@ app = typer.Typer(
 app.add_typer(run.app)
 app.add_typer(predict.app)
 app.add_typer(calibrate.app)
+app.add_typer(report.app)
+app.add_typer(tune.app)
+app.add_typer(factorial.app)
 app.add_typer(history.app)
 app.add_typer(export.app)
 app.add_typer(importing.app)

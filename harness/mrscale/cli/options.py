@@ -38,3 +38,14 @@ def parse_assignments(assignments: list[str] | None) -> dict[str, object]:
             raise InputError(f"--set {assignment}: write KEY=VALUE, as in --set job.reduces=26")
         settings[key] = value
     return settings
+
+
+def parse_choices(choices: list[str] | None, option: str) -> dict[str, object]:
+    """By key, the text after its `=`, or None where there is none."""
+    parsed: dict[str, object] = {}
+    for choice in choices or ():
+        key, _, values = (part.strip() for part in choice.partition("="))
+        if not key or key in parsed:
+            raise InputError(f"{option} {choice}: name each key once, as in job.reduces=4,16")
+        parsed[key] = values or None
+    return parsed

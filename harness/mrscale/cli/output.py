@@ -13,12 +13,13 @@ import pandas as pd
 
 from mrscale.cli.options import Format
 from mrscale.files.tables import format_csv, records_of
-from mrscale.files.text import printable
+from mrscale.files.text import format_number, printable
 
 Rows = Iterable[Mapping[str, object]]
 
 _MAX_NOTE_WIDTH = 100
 _DECIMALS = {"speedup": 2, "efficiency": 4, "container_hours": 3}
+_OF_ANY_MAGNITUDE = ("effect", "node_hours", "cost", "slowstart")
 _ROWS_AT_ONCE = 500
 _MAX_BYTES_IN_MEMORY = 1 << 20
 
@@ -94,6 +95,8 @@ def _cell(column: str, value: object) -> str:
         return "-"
     if isinstance(value, bool):
         return "yes" if value else "no"
+    if isinstance(value, float) and column.startswith(_OF_ANY_MAGNITUDE):
+        return format_number(value)
     if isinstance(value, float):
         return f"{value:.{_DECIMALS.get(column, 1)}f}"
     return " ".join(printable(str(value)).split())

@@ -11,7 +11,7 @@ from pydantic import AfterValidator, Field, field_validator, model_validator
 
 from mrscale.cluster.hostlist import MAX_HOSTS, expand_hosts
 from mrscale.files.disk import read_text
-from mrscale.files.documents import MAX_BYTES, find_document, read_document
+from mrscale.files.documents import DOCUMENT_SUFFIXES, MAX_BYTES, find_document, read_document
 from mrscale.files.errors import InputError
 from mrscale.files.schema import Document, Lowercase, Record, fold_key, validate
 from mrscale.files.units import Bytes, BytesPerSecond, Count, Number, Seconds
@@ -165,7 +165,7 @@ def load_inventory(name: Path) -> Inventory:
             raise InputError("SLURM_JOB_NODELIST is not set. Run inside salloc or sbatch.")
         return _from_names([os.environ["SLURM_JOB_NODELIST"]], "SLURM_JOB_NODELIST")
     path = find_document(name, "inventory")
-    if path.suffix.lower() not in (".yaml", ".yml"):
+    if path.suffix.lower() not in DOCUMENT_SUFFIXES:
         # Schedulers repeat a host for each of its cores, and MPI adds `slots=4`.
         text = re.sub(r"#.*|\S+=\S+", "", read_text(path, MAX_BYTES))
         if not re.search(r":\s", text):

@@ -15,6 +15,7 @@ from mrscale.files.disk import read_text, write_atomically
 from mrscale.files.errors import InputError, suggest
 from mrscale.files.schema import Document, KeyPath, fold_key, validate
 
+DOCUMENT_SUFFIXES = (".yaml", ".yml")
 MAX_BYTES = 4 << 20
 MAX_DEPTH = 20
 MAX_VALUES = 200_000  # counted after aliases are expanded

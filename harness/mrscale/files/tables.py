@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,10 +15,16 @@ from mrscale.files.schema import R, fold_key, validate
 from mrscale.files.text import printable
 
 MAX_BYTES = 64 << 20
+MAYBE_THOUSANDS = re.compile(r"[1-9]\d{0,2}\.\d{3}")
 
+_SPREADSHEET_SUFFIXES = (".xlsx", ".xls", ".ods", ".numbers")
 _SEPARATORS = ",;\t|"
 _HEADER_SEARCH_LINES = 50
 _FORMULA_START = ("=", "+", "-", "@", "\t", "\r")
+
+
+class MissingColumn(InputError):
+    pass
 
 
 @dataclass(frozen=True)
@@ -28,6 +35,11 @@ class Row:
     def parse(self, record_type: type[R]) -> R:
         filled = {name: cell for name, cell in self.cells.items() if cell}
         return validate(record_type, filled, lambda _: self.place)
+
+
+def refuse_spreadsheet(path: Path) -> None:
+    if path.suffix.lower() in _SPREADSHEET_SUFFIXES:
+        raise InputError(f"{path} is a spreadsheet. Save its table as CSV.")
 
 
 def read_table(path: Path, required: Sequence[str]) -> list[Row]:
@@ -62,7 +74,7 @@ def rows_of_frame(frame: pd.DataFrame, required: Sequence[str]) -> list[Row]:
     names = [fold_key(name) for name in frame.columns]
     for name in required:
         if names.count(name) != 1:
-            raise InputError(f"The DataFrame needs one column named {name}.")
+            raise MissingColumn(f"The DataFrame needs one column named {name}.")
     return [
         Row(f"The DataFrame, row {number}", cells)
         for number, record in enumerate(records_of(frame), start=1)
@@ -70,11 +82,34 @@ def rows_of_frame(frame: pd.DataFrame, required: Sequence[str]) -> list[Row]:
     ]
 
 
+def refuse_thousands(rows: Sequence[Row], columns: Sequence[str]) -> None:
+    """19.088 beside 953 is more likely 19088."""
+    cells = [(row, row.cells[key]) for row in rows for key in columns if row.cells.get(key)]
+    dotted = [(row, cell) for row, cell in cells if MAYBE_THOUSANDS.fullmatch(cell)]
+    whole = [int(cell) for _, cell in cells if re.fullmatch("[0-9]+", cell)]
+    if dotted and any(whole) and len(dotted) + len(whole) == len(cells):
+
+        def span(factor: int) -> float:
+            numbers = [*filter(None, whole), *(factor * float(cell) for _, cell in dotted)]
+            return max(numbers) / min(numbers)
+
+        if span(1000) < span(1):
+            raise thousands_or_not(*dotted[0], beside=max(whole))
+
+
+def thousands_or_not(row: Row, cell: str, *, beside: object) -> InputError:
+    return InputError(
+        f"{row.place}: beside {beside}, {cell} could mean {cell.replace('.', '')}. Write that "
+        f"without the dot, or else {cell}0."
+    )
+
+
 def _typed(cell: object) -> str:
-    """A number keeps an exponent, so that nobody asks whether its dot parts thousands."""
+    """A number gets a fourth decimal, so that nobody asks whether its dot parts thousands."""
     if isinstance(cell, pd.Timedelta):
         cell = cell.total_seconds()
-    return f"{cell:.16e}" if isinstance(cell, float) else str(cell).strip()
+    text = str(cell).strip()
+    return text + "0" if isinstance(cell, float) and MAYBE_THOUSANDS.fullmatch(text) else text
 
 
 def format_csv(columns: Sequence[str], rows: Iterable[Mapping[str, object]]) -> str:
@@ -111,7 +146,7 @@ def _find_header(
             if twice := next((name for name in names if name and names.count(name) > 1), None):
                 raise InputError(f"{path}, line {index + 1}: two columns are named {twice}.")
             return index, separator, names
-    raise InputError(f"{path}: no header line with the column {', '.join(missing)}. Add it.")
+    raise MissingColumn(f"{path}: no header line with the column {', '.join(missing)}. Add it.")
 
 
 def _guard(cell: object) -> object:

@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections.abc import Sequence
 
 _BYTE_UNITS = ("B", "kB", "MB", "GB", "TB", "PB")
 
@@ -13,9 +14,25 @@ def format_bytes(byte_count: float) -> str:
 
 def format_seconds(duration_s: float) -> str:
     minutes, seconds = divmod(round(duration_s), 60)
+    if minutes >= 100 * 60:
+        return f"{format_number(duration_s / 86400, 3)} days"
     if minutes >= 60:
         return f"{minutes // 60} h {minutes % 60} min"
     return f"{minutes} min {seconds} s" if minutes else f"{seconds} s"
+
+
+def format_time(duration_s: float) -> str:
+    """With tenths of a second, where they still matter."""
+    return f"{duration_s:.1f} s" if duration_s < 60 else format_seconds(duration_s)
+
+
+def format_number(number: float, digits: int = 4) -> str:
+    """To so many significant digits or the nearest whole, with an exponent only if it is tiny."""
+    return f"{number:.0f}" if abs(number) >= 10**digits - 1 else f"{number:.{digits}g}"
+
+
+def format_list(words: Sequence[str]) -> str:
+    return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
 
 
 def format_count(count: int, noun: str) -> str:

@@ -1,9 +1,10 @@
 """The forecast: for each cluster size, the median and range of one run's makespan."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from enum import Enum, auto
 from itertools import islice
 from statistics import fmean, median
-from typing import Any
+from typing import Any, NamedTuple
 
 import pandas as pd
 
@@ -40,18 +41,42 @@ _MOST_TRUSTED_MISS = 0.2
 _FORECAST, _UNRELIEVED = "forecast", "unrelieved"
 
 
+class Range(NamedTuple):
+    low_s: float
+    makespan_s: float
+    high_s: float
+
+
+def baseline_nodes(profile: Profile, sizes: Sequence[int]) -> int:
+    """The size that speed-ups count from."""
+    nodes = profile.calibration.smallest_nodes if profile.calibration else 1
+    return nodes if has_room(values_of(profile), nodes) else min(sizes)
+
+
 def forecast_table(
-    profile: Profile, sizes: Sequence[int], *, quick: bool, grow_from: int | None = None
+    profile: Profile,
+    sizes: Sequence[int],
+    *,
+    quick: bool,
+    grow_from: int | None = None,
+    instead: Mapping[int, Profile] | None = None,
 ) -> pd.DataFrame:
-    """With `grow_from`, the input is that of so many nodes, and keeps in step with them."""
-    baseline = profile.calibration.smallest_nodes if profile.calibration else 1
-    if not has_room(values_of(profile), baseline):
-        baseline = min(sizes)
-    plans = {
-        nodes: _Size(grown(profile, nodes / grow_from) if grow_from else profile, nodes, quick)
-        for nodes in sorted({baseline, *sizes})
-    }
-    rows = dict(_rows(plans))
+    """With `grow_from`, the input is that of so many nodes, and keeps in step with them.
+
+    `instead` gives some sizes a profile of their own.
+    """
+
+    def plan(nodes: int) -> _Size:
+        own = (instead or {}).get(nodes, profile)
+        sized = grown(own, nodes / grow_from) if grow_from else own
+        return _Size(sized, nodes, _Depth.ONE_RUN if quick else _Depth.BOTTLENECK)
+
+    baseline, rows = baseline_nodes(profile, sizes), {}
+    plans = list(map(plan, sorted({baseline, *sizes})))
+    with step("Forecasting", len(plans)) as progress:
+        for row in _rows(plans):
+            rows[row["nodes"]] = row
+            progress.update(done=len(rows), detail=format_count(row["nodes"], "node"))
     first = rows[baseline]
     for nodes, row in rows.items():
         work = row["input_bytes"] / first["input_bytes"]
@@ -62,29 +87,44 @@ def forecast_table(
     return table.astype(columns).round(_DECIMALS)
 
 
-def _rows(plans: Mapping[int, "_Size"]) -> Iterator[tuple[int, dict[str, Any]]]:
+def forecast_ranges(
+    cases: Sequence[tuple[Profile, int]], *, shared_host: bool = False
+) -> Iterator[Range]:
+    """The times that the table would give each profile on its nodes, and nothing else."""
+    plans = [_Size(*case, _Depth.RANGE, shared_host) for case in cases]
+    return (Range(*(row[name] for name in Range._fields)) for row in _rows(plans))
+
+
+def _rows(plans: Sequence["_Size"]) -> Iterator[dict[str, Any]]:
     """All sizes go into one sweep, so that no core waits for the end of a size."""
-    with step("Forecasting", len(plans)) as progress:
-        runs = sweep([one for plan in plans.values() for few in plan.cases.values() for one in few])
-        for nodes, plan in plans.items():
-            progress.update(detail=format_count(nodes, "node"))
-            own = {name: list(islice(runs, len(cases))) for name, cases in plan.cases.items()}
-            yield nodes, plan.row(own)
-            progress.advance()
+    runs = sweep([one for plan in plans for few in plan.cases.values() for one in few])
+    for plan in plans:
+        yield plan.row({name: list(islice(runs, len(few))) for name, few in plan.cases.items()})
+
+
+class _Depth(Enum):
+    ONE_RUN = auto()
+    RANGE = auto()
+    BOTTLENECK = auto()
 
 
 class _Size:
     """The runs that one row needs, by what they are for, and the row once they are made."""
 
-    def __init__(self, profile: Profile, nodes: int, quick: bool) -> None:
-        self._profile, self._nodes, self._quick = profile, nodes, quick
-        self._central = central = scenario(values_of(profile), nodes, shared_host=False)
+    def __init__(
+        self, profile: Profile, nodes: int, depth: _Depth, shared_host: bool = False
+    ) -> None:
+        self._profile, self._nodes, self._depth = profile, nodes, depth
+        central = scenario(values := values_of(profile), nodes, shared_host=shared_host)
         self.cases: dict[str, list[Case]] = {_FORECAST: [(*central, 0)]}
-        if quick:
+        if depth is _Depth.ONE_RUN:
             return
-        samples = samples_from(values_of(profile), profile.samples) if profile.samples else []
-        self._scenarios = [central, *(scenario(one, nodes, shared_host=False) for one in samples)]
+        samples = samples_from(values, profile.samples) if profile.samples else []
+        others = (scenario(one, nodes, shared_host=shared_host) for one in samples)
+        self._scenarios = [central, *others]
         self.cases[_FORECAST] = affordable_cases(self._scenarios, _FORECAST_TASKS)
+        if depth is _Depth.RANGE:
+            return
         self._variants = {_UNRELIEVED: central} | reliefs(*central)
         # A larger job's limits are judged by the estimate.
         seeds = min(_MOST_RELIEF_RUNS, _RELIEF_TASKS // (profile.job.maps + profile.job.reduces))
@@ -96,16 +136,18 @@ class _Size:
         row: dict[str, Any] = simulated[0]._asdict() | {
             "nodes": self._nodes,
             "input_bytes": job.input_bytes,
-            "beyond_data": _beyond_data(self._profile, self._nodes),
+            "beyond_data": beyond_data(self._profile, self._nodes),
             "utilisation_pct": 100 * median(run.utilisation for run in simulated),
         }
-        if self._quick:
+        if self._depth is _Depth.ONE_RUN:
             return row
         missed = corrections(*with_other_luck(self.cases[_FORECAST], simulated))
         ensemble = Ensemble(self._scenarios, missed)
         setup = Setup(self._nodes, job.input_bytes, job.maps, job.reduces)
         doubt = (measured.run_noise, model_variance(measured, setup)) if measured else (0.0, 0.0)
         row["low_s"], row["makespan_s"], row["high_s"] = ensemble.makespans_s(*doubt)
+        if self._depth is _Depth.RANGE:
+            return row
         row["map_s"], row["reduce_s"] = ensemble.phases_s()
         is_misjudged = abs(median(missed[:, 0])) > _MOST_TRUSTED_MISS
         return row | {"bottleneck": self._bottleneck(runs, is_misjudged)}
@@ -122,7 +164,7 @@ class _Size:
         return name_bottleneck({name: unrelieved_s - mean_s for name, mean_s in means_s.items()})
 
 
-def _beyond_data(profile: Profile, nodes: int) -> float | None:
+def beyond_data(profile: Profile, nodes: int) -> float | None:
     """How many times the nodes or the input, whichever is more, exceed the largest measured."""
     measured = profile.calibration
     if measured is None:

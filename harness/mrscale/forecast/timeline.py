@@ -9,6 +9,7 @@ import pandas as pd
 from mrscale.files.errors import InputError
 from mrscale.history.records import MAP, Attempt, Job
 from mrscale.history.tables import ATTEMPTS
+from mrscale.profile.samples import Values
 from mrscale.profile.scenario import scenario
 from mrscale.profile.schema import Profile
 from mrscale.profile.settings import values_of
@@ -20,7 +21,15 @@ def timeline_table(profile: Profile, sizes: Sequence[int]) -> pd.DataFrame:
     """Its times count from the job's submission."""
     if len(sizes) > 1:
         raise InputError("--attempts shows one run. Name one size, as in --nodes 8.")
-    job, platform = scenario(values_of(profile), sizes[0], shared_host=False)
+    job = simulated_job(values_of(profile), sizes[0], shared_host=False, submit_ms=0)
+    return ATTEMPTS.frame([job])
+
+
+def simulated_job(values: Values, nodes: int, *, shared_host: bool, submit_ms: int) -> Job:
+    def ms(time_s: float) -> int:
+        return submit_ms + round(1000 * time_s)
+
+    job, platform = scenario(values, nodes, shared_host=shared_host)
     work = draw_work(job, seed=0)
     result = simulate(job, platform, work=work)
     tries: Counter[str] = Counter()
@@ -38,15 +47,12 @@ def timeline_table(profile: Profile, sizes: Sequence[int]) -> pd.DataFrame:
                 kind=one.kind,
                 status=one.status,
                 host=f"node{one.node + 1}",
-                start_ms=_ms(one.start_s),
-                shuffle_finish_ms=None if one.shuffle_end_s is None else _ms(one.shuffle_end_s),
-                finish_ms=_ms(one.finish_s),
+                start_ms=ms(one.start_s),
+                shuffle_finish_ms=None if one.shuffle_end_s is None else ms(one.shuffle_end_s),
+                finish_ms=ms(one.finish_s),
                 input_bytes=round(size_bytes),
             )
         )
         tries[task] += 1
-    return ATTEMPTS.frame([Job(Path(), job_id="simulated", attempts=attempts)])
-
-
-def _ms(time_s: float) -> int:
-    return round(1000 * time_s)
+    finish_ms = ms(result.makespan_s)
+    return Job(Path(), "simulated", submit_ms=submit_ms, finish_ms=finish_ms, attempts=attempts)

@@ -113,6 +113,14 @@ class PlatformProfile(Record):
     fetch_cost_s: Cost = 0.002
 
 
+class Limits(Record):
+    """Which settings the job can honour. What is unset is unknown."""
+
+    splittable: bool | None = None
+    file_bytes: Annotated[Bytes, Field(ge=1)] | None = None  # the mean; no split spans two files
+    max_reduces: Annotated[Count, Field(ge=1)] | None = None
+
+
 class Evidence(Record):
     """One real run, beside the simulator's median for the platform as it was measured."""
 
@@ -134,6 +142,16 @@ class Evidence(Record):
         return not (self.held_out or self.set_aside)
 
 
+class Check(Record):
+    """The mean of the runs of one held-out setup, beside what was forecast for it."""
+
+    nodes: Nodes
+    measured_s: Cost
+    low_s: Amount
+    high_s: Amount
+    forecasts_s: dict[str, Amount]  # of the simulator, and of each formula
+
+
 class Validation(Record):
     """How a fit without some sizes did on them, beside formulas fitted to the same runs."""
 
@@ -141,6 +159,7 @@ class Validation(Record):
     held_out_nodes: list[Nodes] = Field(default_factory=list)
     errors_pct: dict[str, Amount] = Field(default_factory=dict)
     inside_pct: Amount | None = None  # of the held-out runs, in the forecast's range
+    checks: list[Check] = Field(default_factory=list)
 
 
 class NextRun(Record):
@@ -182,6 +201,7 @@ class Profile(Document):
     model: Count = Field(MODEL_VERSION, ge=1)
     job: JobProfile
     platform: PlatformProfile
+    limits: Limits | None = None
     origins: dict[str, Origin] = Field(default_factory=dict)
     calibration: Calibration | None = None
     samples: dict[str, list[Number]] = Field(default_factory=dict)
@@ -229,6 +249,15 @@ SCHEDULER_KEYS = {
         *("platform.heartbeats_per_s", "platform.heartbeat_model", "platform.setup_task_s"),
     ),
 }
+
+
+class _AnyDocument(Document, extra="ignore"):
+    platform: Any = None
+
+
+def is_profile(path: Path) -> bool:
+    """And not a playbook, which has no platform."""
+    return read_document(path, _AnyDocument).platform is not None
 
 
 def read_profile(path: Path) -> Profile:

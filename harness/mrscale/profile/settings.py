@@ -1,20 +1,22 @@
 """The one registry of setting keys, such as job.reduces, and what changing one means."""
 
+import math
 from collections.abc import Collection, Mapping
 from typing import Any
 
 from mrscale.files.errors import InputError, suggest
 from mrscale.files.schema import fold_key, validate
 from mrscale.files.text import format_bytes, format_count
+from mrscale.files.units import parse_bytes
+from mrscale.profile.hadoop import KEYS_BY_HADOOP_NAME
 from mrscale.profile.samples import Values, offsets_of, samples_from
 from mrscale.profile.schema import MAX_MAPS, SCHEDULER_KEYS, SETTING_TYPES, Profile
 
-HADOOP_NAMES = {
-    "job.reduces": "mapreduce.job.reduces",
-    "job.slowstart": "mapreduce.job.reduce.slowstart.completedmaps",
-}
+# No profile holds it. It sets job.maps, and keeps the input.
+SPLIT_KEY = "job.split_bytes"
+# Hadoop lets a file's last split be a tenth larger than the others.
+_SPLIT_SLOP = 0.1
 
-_KEYS_BY_HADOOP_NAME = {name: key for key, name in HADOOP_NAMES.items()}
 _SECTIONS = ("job", "platform")
 _PARTS = {key: key.split(".") for key in SETTING_TYPES}  # once, as a fit nests thousands of times
 
@@ -36,11 +38,33 @@ def nest(values: Mapping[str, Any]) -> dict[str, dict[str, Any]]:
     return nested
 
 
-def parse_settings(profile: Profile, settings: Mapping[str, object]) -> dict[str, Any]:
+# Holds only what a profile must have.
+LEAST_PROFILE = Profile.model_validate(
+    nest(
+        {"job.maps": 1, "job.reduces": 1, "job.input_bytes": 1, "job.map_fixed_s": 0}
+        | {"platform.cores_per_node": 1}
+    )
+)
+
+
+def parse_settings(settings: Mapping[str, object], place: str = "--set") -> dict[str, Any]:
     """The user's keys and values in their checked form."""
-    typed = {_known_key(key): None if value == "null" else value for key, value in settings.items()}
-    checked = values_of(validate(Profile, nest(values_of(profile) | typed), lambda _: "--set"))
-    return {key: checked[key] for key in typed}
+    typed = {known_key(key, place): None if one == "null" else one for key, one in settings.items()}
+    split = {SPLIT_KEY: _parse_split(typed.pop(SPLIT_KEY), place)} if SPLIT_KEY in typed else {}
+    if split and "job.maps" in typed:
+        raise InputError(f"{place}: {SPLIT_KEY} sets job.maps. Give one of the two.")
+    whole = nest(values_of(LEAST_PROFILE) | typed)
+    checked = values_of(validate(Profile, whole, lambda _: place))
+    return {key: checked[key] for key in typed} | split
+
+
+def _parse_split(given: object, place: str) -> int:
+    try:
+        if (size_bytes := parse_bytes(given)) < 1000:
+            raise ValueError(f"{given!r} is too small; a number without a unit is bytes")
+    except ValueError as error:
+        raise InputError(f"{place}: {SPLIT_KEY}: {error}.") from None
+    return size_bytes
 
 
 def resized(values: Values, changes: Values) -> Values:
@@ -48,22 +72,27 @@ def resized(values: Values, changes: Values) -> Values:
     maps, input_bytes = changes.get("job.maps"), changes.get("job.input_bytes")
     split_bytes = values["job.input_bytes"] / values["job.maps"]
     changed = values | changes
-    if input_bytes and not maps:
+    if new_split_bytes := changed.pop(SPLIT_KEY, None):
+        splits = changed["job.input_bytes"] / new_split_bytes
+        changed["job.maps"] = max(1, math.ceil(splits - _SPLIT_SLOP))
+    elif input_bytes and not maps:
         changed["job.maps"] = max(1, round(input_bytes / split_bytes))
-    if maps and not input_bytes:
+    elif maps and not input_bytes:
         changed["job.input_bytes"] = round(maps * split_bytes)
     return changed
 
 
-def what_if(profile: Profile, settings: Mapping[str, object]) -> tuple[Profile, list[str]]:
+def what_if(
+    profile: Profile, settings: Mapping[str, object], place: str = "--set"
+) -> tuple[Profile, list[str]]:
     """The changed profile, and sentences that say what else changed or was held constant."""
     if not settings:
         return profile, []
-    before, changes = values_of(profile), parse_settings(profile, settings)
+    before, changes = values_of(profile), parse_settings(settings, place)
     notes = _settle_scheduling(profile, changes)
     samples = [resized(sample, changes) for sample in samples_from(before, profile.samples)]
     after = resized(before, changes)
-    changed = _with_values(profile, after, samples, declared=changes)
+    changed = _with_values(profile, after, samples, changes, place)
     return changed, [
         *_about_input(profile, changes, after),
         *_about_reducers(profile, changes),
@@ -79,16 +108,16 @@ def grown(profile: Profile, factor: float) -> Profile:
         return resized(values, {"job.input_bytes": input_bytes})
 
     samples = samples_from(values := values_of(profile), profile.samples)
-    return _with_values(profile, larger(values), list(map(larger, samples)), declared=())
+    return _with_values(profile, larger(values), list(map(larger, samples)), (), "--grow-from")
 
 
 def _with_values(
-    profile: Profile, after: Values, samples: list[Values], *, declared: Collection[str]
+    profile: Profile, after: Values, samples: list[Values], declared: Collection[str], place: str
 ) -> Profile:
     if after["job.maps"] > MAX_MAPS:
         raise InputError(
-            f"--set: that input makes {after['job.maps']:,} maps of the measured size, and the "
-            f"limit is {MAX_MAPS:,}. Set job.maps too, for larger splits."
+            f"{place}: that makes {after['job.maps']:,} maps, and the limit is {MAX_MAPS:,}. Set "
+            f"larger splits with {SPLIT_KEY}."
         )
     for sample in samples:
         sample["job.maps"] = min(sample["job.maps"], MAX_MAPS)
@@ -100,13 +129,17 @@ def _with_values(
         "origins": profile.origins | dict.fromkeys(moved, "declared"),
         "samples": offsets_of(after, samples),
     }
-    return validate(Profile, changed, lambda _: "--set")
+    return validate(Profile, changed, lambda _: place)
 
 
 def _about_input(profile: Profile, changes: Values, after: Values) -> list[str]:
     job, notes = profile.job, []
     named = [key for key in ("job.maps", "job.input_bytes") if key in changes]
-    if len(named) == 1:
+    if SPLIT_KEY in changes:
+        if profile.limits and profile.limits.splittable is False:
+            notes.append("Hadoop can't split these files: for other splits, pack the input anew.")
+        named = ["job.maps"]
+    elif len(named) == 1:
         notes.append(
             f"Splits stay as near to {format_bytes(job.input_bytes / job.maps)} as they can: "
             f"{format_bytes(after['job.input_bytes'])} in {format_count(after['job.maps'], 'map')}."
@@ -128,6 +161,8 @@ def _about_reducers(profile: Profile, changes: Values) -> list[str]:
         return ["Without reducers this is another job: its shuffle and reduce work are left out."]
     if not job.reduces:
         return ["The profile has no reducers, so the new ones cost only what --set gives them."]
+    if "job.shuffle_ratio" in changes:  # so it is not the same work
+        return []
     if not job.reduce_weights:
         return ["The same reduce work is divided anew, assuming even keys."]
     return [
@@ -168,8 +203,8 @@ def _settle_scheduling(profile: Profile, changes: dict[str, Any]) -> list[str]:
     return notes
 
 
-def _known_key(typed: str) -> str:
-    key = _KEYS_BY_HADOOP_NAME.get(typed, fold_key(typed))
-    if key not in SETTING_TYPES:
-        raise InputError(f"--set: {typed}: unknown key. {suggest(key, SETTING_TYPES)}")
+def known_key(typed: str, place: str) -> str:
+    key, known = KEYS_BY_HADOOP_NAME.get(typed, fold_key(typed)), [*SETTING_TYPES, SPLIT_KEY]
+    if key not in known:
+        raise InputError(f"{place}: {typed}: unknown key. {suggest(key, known)}")
     return key

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime
 from statistics import fmean, median
 
-from mrscale.files.text import format_bytes, format_count, format_seconds
+from mrscale.files.text import format_bytes, format_count, format_seconds, format_time
 from mrscale.history import records
 from mrscale.history.capacity import capacity_of
 from mrscale.history.occupancy import footprint_of, peak
@@ -192,8 +192,4 @@ def _clocks(job: Job) -> Iterator[str]:
 
 
 def _time(duration_ms: float) -> str:
-    return (
-        f"{duration_ms / 1000:.1f} s"
-        if duration_ms < 60_000
-        else format_seconds(duration_ms / 1000)
-    )
+    return format_time(duration_ms / 1000)

@@ -3,42 +3,50 @@
 import heapq
 import math
 import textwrap
-import warnings
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-import matplotlib
 from matplotlib.axes import Axes
 from matplotlib.collections import PolyCollection
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from mrscale.files.disk import staged
+from mrscale.files.disk import write_atomically
 from mrscale.files.errors import InputError
 from mrscale.files.text import printable
 from mrscale.history.occupancy import by_node, held_over_time
 from mrscale.history.records import FAILED, SUCCEEDED, Job, Node
-from mrscale.history.spans import Span
+from mrscale.history.spans import Span, spans_of
+from mrscale.report.figures import (
+    BLUE,
+    FORMATS,
+    GREEN,
+    GREY,
+    ORANGE,
+    PINK,
+    RED,
+    SKY,
+    add_legend_below,
+    house_style,
+    rendered,
+)
 from mrscale.report.findings import headline
 from mrscale.report.phases import origin_ms
 
 Clock = Callable[[int], float]  # from epoch milliseconds to the chart's seconds
 
-FORMATS = ("svg", "png", "pdf")
-
-# Okabe and Ito's colours, which people with any common colour blindness tell apart.
 _STYLES = {
-    "map": ("map", "#0072b2"),
+    "map": ("map", BLUE),
     "wait": ("waiting for maps", "#f5dfae"),
-    "shuffle": ("shuffle", "#e69f00"),
-    "sort": ("sort", "#cc79a7"),
-    "reduce": ("reduce", "#009e73"),
-    "failed": ("failed", "#d55e00"),
-    "killed": ("killed", "#555555"),
+    "shuffle": ("shuffle", ORANGE),
+    "sort": ("sort", PINK),
+    "reduce": ("reduce", GREEN),
+    "failed": ("failed", RED),
+    "killed": ("killed", GREY),
     "withdrawn": ("output lost", "#aaaaaa"),
-    "running": ("unfinished", "#56b4e9"),
+    "running": ("unfinished", SKY),
 }
 _TITLE_WIDTH = 100
 _MAX_NODE_LABELS = 30
@@ -46,30 +54,38 @@ _MAX_LABEL_LENGTH = 32
 _MAX_OUTLINED_LANES = 80
 # Beyond this, a vector file takes long to write and to show.
 _MAX_VECTOR_SHAPES = 5000
-# Names are text, never formulas, and the same job gives the same file.
-_SETTINGS: Any = {"text.parse_math": False, "svg.fonttype": "none", "svg.hashsalt": "mrscale"}
 _LEGEND: Any = {"loc": "outside lower center", "ncols": len(_STYLES), "fontsize": 8}
-_UNDATED: dict[str, dict[str, None]] = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}
 
 
 def write_timeline(job: Job, spans: Sequence[Span], path: Path) -> None:
     if (kind := path.suffix.lower().removeprefix(".")) not in FORMATS or path.is_dir():
         raise InputError(f"--chart: {path}: name a file that ends in .svg, .png or .pdf.")
-    with matplotlib.rc_context(_SETTINGS), warnings.catch_warnings(), staged(path) as draft:
-        warnings.filterwarnings("ignore", "Glyph .* missing")
-        timeline(job, spans).savefig(draft, format=kind, dpi=150, metadata=_UNDATED.get(kind))
+    with house_style():
+        write_atomically(path, rendered(timeline(job, spans), kind))
+
+
+def side_by_side(jobs: Mapping[str, Job]) -> Figure:
+    """Under their titles, on one scale. Nodes go by number, as a page is for others to see."""
+    figure = Figure(figsize=(8, 3.6))
+    panels = figure.subplots(1, len(jobs), sharex=True, squeeze=False)[0]
+    end_s = 1.0
+    for axes, (title, job) in zip(panels, jobs.items(), strict=True):
+        spans = spans_of(job)
+        clock = _clock(job, spans)
+        _draw_attempts(axes, by_node(spans), clock, is_named=False)
+        end_s = max(end_s, clock(job.finish_ms or 0))
+        axes.axvline(clock(job.finish_ms or 0), color="black", linewidth=0.8, linestyle=":")
+        axes.set(title=title, xlabel="seconds since submission")
+    panels[0].set_xlim(0, 1.02 * end_s)
+    add_legend_below(figure)
+    return figure
 
 
 def timeline(job: Job, spans: Sequence[Span]) -> Figure:
     if not (nodes := by_node(spans)):
         raise InputError(f"{job.file}: {job.job_id} started no attempt, so it has no timeline.")
-    # A long wait in the queue would squeeze the rest into a corner.
-    zero_ms = origin_ms(job, spans) + (job.queued_ms or 0)
-
-    def clock(time_ms: int) -> float:
-        return (time_ms - zero_ms) / 1000
-
-    figure = Figure(figsize=(10, 6.5), layout="constrained")
+    clock = _clock(job, spans)
+    figure = Figure(figsize=(10, 6.5))
     attempts, containers = figure.subplots(2, sharex=True, height_ratios=[3, 1])
     _draw_attempts(attempts, nodes, clock)
     _draw_containers(containers, spans, clock)
@@ -79,13 +95,19 @@ def timeline(job: Job, spans: Sequence[Span]) -> Figure:
     containers.set_xlabel(f"seconds since submission{queued}")
     figure.suptitle(textwrap.fill(printable(headline(job)), _TITLE_WIDTH), fontsize=11)
     figure.legend(*attempts.get_legend_handles_labels(), **_LEGEND)
-    for axes in figure.axes:
-        axes.spines[["top", "right"]].set_visible(False)
     return figure
 
 
-def _draw_attempts(axes: Axes, nodes: dict[Node, list[Span]], clock: Clock) -> None:
-    bars, ticks, lane_count = defaultdict(list), [], 0
+def _clock(job: Job, spans: Sequence[Span]) -> Clock:
+    # A long wait in the queue would squeeze the rest into a corner.
+    zero_ms = origin_ms(job, spans) + (job.queued_ms or 0)
+    return lambda time_ms: (time_ms - zero_ms) / 1000
+
+
+def _draw_attempts(
+    axes: Axes, nodes: dict[Node, list[Span]], clock: Clock, *, is_named: bool = True
+) -> None:
+    bars, ticks, lane_count = defaultdict(list), list[tuple[float, str]](), 0
     has_shared_hosts = len({host for host, _ in nodes}) < len(nodes)
     # In the order of first use, in which waves show as slopes.
     for (host, port), spans in sorted(nodes.items(), key=lambda n: min(s.start_ms for s in n[1])):
@@ -97,7 +119,8 @@ def _draw_attempts(axes: Axes, nodes: dict[Node, list[Span]], clock: Clock) -> N
                 bars[style].append([(left, top), (right, top), (right, bottom), (left, bottom)])
         lanes = 1 + max(lane for lane, _ in placed)
         name = printable(f"{host}:{port}" if has_shared_hosts else str(host))
-        ticks.append((lane_count + lanes / 2, name[:_MAX_LABEL_LENGTH]))
+        label = name[:_MAX_LABEL_LENGTH] if is_named else str(len(ticks) + 1)
+        ticks.append((lane_count + lanes / 2, label))
         lane_count += lanes
         if len(nodes) <= _MAX_NODE_LABELS:
             axes.axhline(lane_count, color="#bbbbbb", linewidth=0.6, zorder=3)

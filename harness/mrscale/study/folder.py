@@ -11,7 +11,7 @@ from mrscale.files.disk import locked, write_atomically
 from mrscale.files.documents import read_document, write_document
 from mrscale.files.errors import InputError
 from mrscale.files.tables import Row, format_csv, read_table
-from mrscale.study.records import RUN_COLUMNS, Manifest, Run
+from mrscale.study.records import RUN_COLUMNS, Manifest, Recipe, Run
 
 
 class Study:
@@ -22,6 +22,8 @@ class Study:
         self.history_dir = folder / "history"
         self.profile_path = folder / "profile.yaml"
         self.forecast_path = folder / "forecast.csv"
+        self.report_path = folder / "report.html"
+        self.tuning_dir = folder / "tuning"
         self.index_dir = folder / "index"
         self.log_dir = folder / "logs"
         self.scratch_dir = folder / ".scratch"
@@ -46,15 +48,22 @@ class Study:
                 self._store_running()
                 shutil.rmtree(self.scratch_dir, ignore_errors=True)
 
-    def manifest(self) -> Manifest:
+    def recipe(self) -> Recipe:
         if not self.manifest_path.exists():
             raise InputError(
                 f"{self.folder} is not a study folder: it has no study.yaml. Give a folder that "
                 "`mrscale run` made."
             )
+        return read_document(self.manifest_path, Recipe)
+
+    def manifest(self) -> Manifest:
+        if self.recipe().is_of_times:
+            raise InputError(
+                f"{self.folder} holds only times that were measured elsewhere. Name another folder."
+            )
         return read_document(self.manifest_path, Manifest)
 
-    def save_manifest(self, manifest: Manifest) -> None:
+    def save_manifest(self, manifest: Recipe) -> None:
         write_document(self.manifest_path, manifest, "What this study ran, where, and under what.")
 
     def runs(self) -> list[Run]:
@@ -87,7 +96,7 @@ class Study:
         )
 
     def holds_measurements_in(self, path: Path) -> bool:
-        kept = (self.manifest_path, self.runs_path, self.history_dir)
+        kept = (self.manifest_path, self.runs_path, self.history_dir, self.tuning_dir)
         return any(path.resolve().is_relative_to(one.resolve()) for one in kept)
 
     def _store_running(self) -> None:

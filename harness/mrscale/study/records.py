@@ -6,6 +6,7 @@ from pydantic import ConfigDict, Field
 
 from mrscale.files.schema import Document, Lowercase, Record, Uppercase
 from mrscale.files.units import MAX_NODES, Bytes, BytesPerSecond, Count, Number
+from mrscale.profile.schema import Limits
 
 Isolation = Annotated[Literal["shared", "quota", "dedicated", "capped"], Lowercase]
 
@@ -32,6 +33,7 @@ class Conditions(Record):
     input_digest: str  # of the input files' names and sizes
     versions: dict[str, str]
     jvm_options: list[str]
+    limits: Limits | None = None
 
 
 class ConfigConditions(Record):
@@ -40,10 +42,24 @@ class ConfigConditions(Record):
     slowstart: Number = Field(ge=0, le=1)
     input_bytes: Bytes
     input_digest: str
+    limits: Limits | None = None
 
 
-class Manifest(Document):
+class Recipe(Document):
+    """All that study.yaml holds where the runs were made elsewhere, and only their times known."""
+
+    model_config = ConfigDict(extra="ignore")
+
     playbook: dict[str, Any]
+
+    @property
+    def is_of_times(self) -> bool:
+        return "measured" in self.playbook
+
+
+class Manifest(Recipe):
+    model_config = ConfigDict(extra="forbid")
+
     inventory: dict[str, Any]
     conditions: Conditions
     configs: dict[str, ConfigConditions] = Field(default_factory=dict)  # by config_id

@@ -1,6 +1,7 @@
 """Keeps a study to runs that can be compared with each other."""
 
 import logging
+import math
 from collections.abc import Mapping
 from dataclasses import asdict
 from statistics import median
@@ -10,17 +11,19 @@ from mrscale.cluster.bench import Setting
 from mrscale.cluster.inventory import Inventory
 from mrscale.files.errors import InputError
 from mrscale.files.schema import Record, validate
+from mrscale.profile.schema import Limits
 from mrscale.study.folder import Study
 from mrscale.study.records import Conditions, ConfigConditions, Manifest
 from mrscale.sweep.configs import Config
 from mrscale.sweep.plan import Plan
-from mrscale.sweep.playbook import Playbook
+from mrscale.sweep.playbook import stored_playbook
 
 log = logging.getLogger(__name__)
 
 # These may change between two commands on one study, as they don't change what a run measures.
 _FREE_KEYS = (
     *("format", "nodes", "fit_to_inventory", "repetitions", "vary", "keep_index", "forecast"),
+    *("scenarios", "factorial", "limits"),
     # Which machines serve and how they are reached; the conditions say whether they are alike.
     *("hosts", "workers", "user", "port", "key", "jump", "ssh_config", "host_keys"),
     *("work_dir", "hdfs_dir", "lease", "hadoop_tarball", "hadoop_home"),
@@ -53,6 +56,16 @@ def manifest_for(plan: Plan, setting: Setting) -> Manifest:
     )
 
 
+def store_questions(plan: Plan) -> None:
+    """They may change without a new run, and `report` reads them from the study."""
+    stored, wanted = stored_playbook(plan.study), plan.playbook
+    if any(
+        getattr(stored, k) != getattr(wanted, k) for k in ("forecast", "scenarios", "factorial")
+    ):
+        playbook = wanted.model_dump(mode="json", exclude_none=True)
+        plan.study.save_manifest(plan.study.manifest().model_copy(update={"playbook": playbook}))
+
+
 def check_same_input(plan: Plan) -> None:
     stored, ran = plan.study.manifest(), {run.config_id for run in plan.study.runs() if run.counts}
     versions = stored.conditions.versions | plan.workload.versions()
@@ -68,6 +81,11 @@ def _conditions_of(plan: Plan, config: Config) -> ConfigConditions:
         slowstart=config.playbook.job.slowstart,
         input_bytes=data.size_bytes,
         input_digest=data.digest,
+        limits=Limits(
+            splittable=plan.workload.can_split(data),
+            file_bytes=math.ceil(data.size_bytes / data.parts) or None,
+            max_reduces=plan.workload.max_reduces,
+        ),
     )
 
 
@@ -85,7 +103,7 @@ def _compare_speeds(before: Conditions, now: Conditions) -> None:
 def check_same_plan(plan: Plan) -> None:
     study = plan.study
     stored, place = study.manifest(), str(study.manifest_path)
-    _check_unchanged(study, validate(Playbook, stored.playbook, lambda _: place), plan.playbook)
+    _check_unchanged(study, stored_playbook(study), plan.playbook)
     _check_unchanged(study, validate(Inventory, stored.inventory, lambda _: place), plan.inventory)
 
 

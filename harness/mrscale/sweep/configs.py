@@ -1,20 +1,23 @@
-"""A playbook's configurations: one for each combination of the values under `vary`."""
+"""A playbook's configurations: the combinations under `vary`, or those of its design."""
 
 import itertools
 import math
+import re
+from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any
 
 from mrscale.files.errors import InputError, suggest
 from mrscale.files.schema import fold_key, validate
-from mrscale.profile.settings import HADOOP_NAMES
+from mrscale.profile.hadoop import KEYS_BY_HADOOP_NAME
+from mrscale.profile.questions import NODES, Design
 from mrscale.study.records import BASE_CONFIG
 from mrscale.sweep.playbook import JobPlan, Playbook
 
 MAX_CONFIGS = 256
 
 _OWN_KEYS = (*(f"job.{name}" for name in JobPlan.model_fields), "corpus.size", "corpus.files")
-_KEYS_BY_HADOOP_NAME = {name: key for key, name in HADOOP_NAMES.items()}
+_KEY = r"(?:job|corpus|hadoop)\.[^\s=]+"
 
 
 @dataclass(frozen=True)
@@ -24,27 +27,62 @@ class Config:
 
 
 def configs_of(playbook: Playbook, place: str) -> list[Config]:
-    """The first has the first value of each key."""
-    varied = {_full_key(key, place): values for key, values in playbook.vary.items()}
-    if len(varied) < len(playbook.vary):
-        raise InputError(f"{place}: vary names one setting twice. Keep one.")
-    if (count := math.prod(map(len, varied.values()))) > MAX_CONFIGS:
-        raise InputError(
-            f"{place}: vary makes {count:,} configurations, and the limit is {MAX_CONFIGS}."
-        )
+    """The first has the first value of each key. Each one's playbook says its sizes."""
+    if design := playbook.cluster_design:
+        return _of_design(playbook, design, place)
+    keys, choices = _full_keys(playbook.vary, f"{place}: vary"), playbook.vary.values()
+    _refuse_too_many(math.prod(map(len, choices)), f"{place}: vary")
     configs = [
-        _config(playbook, dict(zip(varied, values, strict=True)), place)
-        for values in itertools.product(*varied.values())
+        _config(playbook, dict(zip(keys, values, strict=True)), f"{place}: vary")
+        for values in itertools.product(*choices)
     ]
     return list({config.config_id: config for config in configs}.values())
 
 
+def _of_design(playbook: Playbook, design: Design, place: str) -> list[Config]:
+    """The first is also run on the playbook's own sizes, to calibrate on."""
+    place, sizes = f"{place}: factorial", dict[tuple[str, ...], set[int]]()
+    keys = _full_keys([key for key in design.factors if key != NODES], place)
+    for nodes, values in design.runs():
+        sizes.setdefault(tuple(values.values()), set() if sizes else set(playbook.nodes)).add(nodes)
+    _refuse_too_many(len(sizes), place)
+    repetitions = design.repetitions or playbook.repetitions
+    configs = [
+        _config(
+            playbook.model_copy(update={"nodes": sorted(some), "repetitions": repetitions}),
+            dict(zip(keys, values, strict=True)),
+            place,
+        )
+        for values, some in sizes.items()
+    ]
+    if len({config.config_id for config in configs}) < len(configs):
+        raise InputError(f"{place}: a factor's two levels are the same. Change one.")
+    return configs
+
+
+def values_in(config_id: str) -> dict[str, str]:
+    """What a configuration sets, by key."""
+    return dict(re.findall(rf"({_KEY})=(.*?)(?= {_KEY}=|$)", config_id))
+
+
+def _refuse_too_many(count: int, place: str) -> None:
+    if count > MAX_CONFIGS:
+        raise InputError(f"{place} makes {count:,} configurations, and the limit is {MAX_CONFIGS}.")
+
+
+def _full_keys(typed: Collection[str], place: str) -> list[str]:
+    keys = [_full_key(key, place) for key in typed]
+    if len(set(keys)) < len(keys):
+        raise InputError(f"{place} names one setting twice. Keep one.")
+    return keys
+
+
 def _config(playbook: Playbook, values: dict[str, str], place: str) -> Config:
-    data: dict[str, Any] = playbook.model_dump(exclude={"vary"})
+    data: dict[str, Any] = playbook.model_dump(exclude={"vary", "scenarios", "factorial"})
     keys = [key.split(".", 1) for key in sorted(values)]
     for section, name in keys:
         data[section][name] = values[f"{section}.{name}"]
-    changed = validate(Playbook, data, lambda _: f"{place}: vary")
+    changed = validate(Playbook, data, lambda _: place)
     checked = changed.model_dump()
     config_id = " ".join(f"{section}.{name}={checked[section][name]}" for section, name in keys)
     return Config(config_id or BASE_CONFIG, changed)
@@ -55,9 +93,9 @@ def _full_key(typed: str, place: str) -> str:
     if fold_key(typed) in _OWN_KEYS:
         return fold_key(typed)
     if fold_key(section) == "hadoop" and name:
-        return _KEYS_BY_HADOOP_NAME.get(name, f"hadoop.{name}")
+        return KEYS_BY_HADOOP_NAME.get(name, f"hadoop.{name}")
     if section in ("mapreduce", "dfs", "yarn", "io"):
-        return _KEYS_BY_HADOOP_NAME.get(typed, f"hadoop.{typed}")
+        return KEYS_BY_HADOOP_NAME.get(typed, f"hadoop.{typed}")
     raise InputError(
-        f"{place}: vary: {typed} can't be varied. {suggest(typed, [*_OWN_KEYS, 'hadoop.NAME'])}"
+        f"{place}: {typed} can't be varied. {suggest(typed, [*_OWN_KEYS, 'hadoop.NAME'])}"
     )

@@ -41,6 +41,7 @@ class Outline:
     nodes: int
     makespan_s: float
     input_bytes: int
+    maps: int
 
 
 class Plan:
@@ -51,15 +52,18 @@ class Plan:
         self.inventory, self.study, self.scratch = inventory, study, scratch
         self.workload = playbook.make_workload()
         self.configs = configs_of(playbook, str(place))
+        if study.manifest_path.exists():
+            study.manifest()  # which refuses a study of reported times
         stored = study.runs()
         self.has_results = any(run.status == SUCCEEDED for run in stored)
         made = {(run.nodes, run.config_id, run.repetition) for run in stored if run.counts}
         self.made_count = len(made)
         self.orders = [
             Order(nodes, config, repetition)
-            for nodes in playbook.nodes
+            for nodes in sorted({size for one in self.configs for size in one.playbook.nodes})
             for config in self.configs
-            for repetition in range(1, playbook.repetitions + 1)
+            if nodes in config.playbook.nodes
+            for repetition in range(1, config.playbook.repetitions + 1)
             if (nodes, config.config_id, repetition) not in made
         ]
         self._inputs: dict[str, Input] = {}
@@ -112,7 +116,7 @@ class Plan:
 
 
 def outline_of(job: Job, nodes: int) -> Outline:
-    return Outline(nodes, job.makespan_s or 0.0, job.input_bytes or 0)
+    return Outline(nodes, job.makespan_s or 0.0, job.input_bytes or 0, job.total_maps or 0)
 
 
 def _suited(playbook: Playbook, place: Path, inventory: Inventory) -> Playbook:
@@ -120,7 +124,8 @@ def _suited(playbook: Playbook, place: Path, inventory: Inventory) -> Playbook:
     if inventory.kind == "existing":
         if playbook.job.slowstart < 1 and "slowstart" in playbook.job.model_fields_set:
             log.warning("job.slowstart is taken as 1: Hadoop caps maps and reducers separately.")
-        if any("slowstart" in key.lower() for key in playbook.vary):
+        varied = playbook.cluster_design.factors if playbook.cluster_design else playbook.vary
+        if any("slowstart" in key.lower() for key in varied):
             raise InputError(f"{place}: job.slowstart can't be varied on an existing cluster.")
         playbook = playbook.model_copy(
             update={"job": playbook.job.model_copy(update={"slowstart": 1})}
@@ -130,7 +135,8 @@ def _suited(playbook: Playbook, place: Path, inventory: Inventory) -> Playbook:
             f"{place}: corpus.hdfs needs an inventory of the kind `existing`, as mrscale's own "
             "clusters start empty. Give corpus.path instead."
         )
-    if playbook.fit_to_inventory and (workers := provider_for(inventory).usual_size()):
+    may_stretch = playbook.fit_to_inventory and playbook.nodes
+    if may_stretch and (workers := provider_for(inventory).usual_size()):
         stretch = workers / max(playbook.nodes)
         sizes = {1 if nodes == 1 else max(1, round(nodes * stretch)) for nodes in playbook.nodes}
         playbook = playbook.model_copy(update={"nodes": sorted(sizes)})

@@ -10,10 +10,29 @@ from pydantic import BeforeValidator, Field, field_validator, model_validator
 
 from mrscale.cluster.inventory import MIB
 from mrscale.files.documents import read_document
-from mrscale.files.schema import Document, Lowercase, Record, fold_key, misfit
-from mrscale.files.units import Bytes, Count, NodeCounts, Number, parse_bytes, parse_count
+from mrscale.files.schema import (
+    Choices,
+    Document,
+    Dotted,
+    Lowercase,
+    Record,
+    fold_key,
+    misfit,
+    validate,
+)
+from mrscale.files.units import (
+    Bytes,
+    Count,
+    NodeCounts,
+    Number,
+    parse_bytes,
+    parse_count,
+    parse_node_counts,
+)
 from mrscale.forecast.table import DEFAULT_SIZES
-from mrscale.profile.settings import HADOOP_NAMES
+from mrscale.profile.hadoop import HADOOP_NAMES
+from mrscale.profile.questions import Design, Q, Scenario, Settings
+from mrscale.study.folder import Study
 from mrscale.workloads import terrier
 from mrscale.workloads.corpus import MAX_FILES, Corpus
 from mrscale.workloads.examples import TeraSort, WordCount
@@ -39,20 +58,9 @@ _REFUSED = {re.escape(name): f"set {key} in the playbook" for key, name in HADOO
         "leave it out; the simulator would not follow it"
     ),
 }
-
+_KEYS_WITHOUT_A_SWEEP = ("format", "measured", "forecast", "scenarios", "factorial")
 
 _WorkloadName = Literal["terrier", "wordcount", "terasort", "jar", "streaming"]
-
-
-def _as_list(given: object) -> object:
-    if isinstance(given, list):
-        return given
-    if re.fullmatch(r"\s*0,\d+\s*", str(given)):
-        raise ValueError(f"{given!r} could be one value or two; write it as a list, as in [0.5, 1]")
-    return [word.strip() for word in re.split(r"[,;]", str(given).strip("[]"))]
-
-
-_Values = Annotated[list[str], BeforeValidator(_as_list), Field(min_length=1)]
 
 
 class JobPlan(Record):
@@ -66,30 +74,37 @@ class ForecastPlan(Record):
     nodes: NodeCounts = Field(list(DEFAULT_SIZES))
 
 
+class Measured(Record):
+    """Runs that were made elsewhere, in place of a sweep."""
+
+    source: str = ""
+    runs: list[dict[str, str | None]] = Field(min_length=1)
+    facts: Settings = Field(default_factory=dict)
+    holdout: NodeCounts | None = None
+
+
+def _sizes_or_none(given: object) -> list[int]:
+    return [] if given == [] else parse_node_counts(given)
+
+
+_OneOrMore = BeforeValidator(lambda given: [given] if isinstance(given, dict) else given)
+
+
 class Playbook(Document):
     workload: Annotated[_WorkloadName, Lowercase] = "terrier"
     program: Program | None = None
     corpus: Corpus = Corpus()
     job: JobPlan = JobPlan()
     hadoop: dict[str, str] = Field(default_factory=dict)
-    vary: dict[str, _Values] = Field(default_factory=dict)
-    nodes: NodeCounts
+    vary: Annotated[dict[str, Choices], Dotted] = Field(default_factory=dict)
+    nodes: Annotated[list[int], BeforeValidator(_sizes_or_none)] = Field(default_factory=list)
     fit_to_inventory: bool = False
     repetitions: Count = Field(3, ge=1, le=100)
     keep_index: bool = False
+    measured: Measured | None = None
     forecast: ForecastPlan = ForecastPlan()
-
-    @field_validator("vary", mode="before")
-    @classmethod
-    def _flatten_sections(cls, given: object) -> object:
-        """`job: {reduces: [...]}`, as in the rest of the playbook, means job.reduces."""
-        if not isinstance(given, dict):
-            return given
-        flat: dict[str, object] = {}
-        for key, value in given.items():
-            inner = value.items() if isinstance(value, dict) else [(None, value)]
-            flat |= {f"{key}.{name}" if name else key: values for name, values in inner}
-        return {key: values for key, values in flat.items() if values is not None}
+    scenarios: Annotated[list[Scenario], _OneOrMore] = Field(default_factory=list)
+    factorial: Annotated[list[Design], _OneOrMore] = Field(default_factory=list)
 
     @field_validator("hadoop")
     @classmethod
@@ -142,6 +157,53 @@ class Playbook(Document):
             raise misfit(*problem)
         return self
 
+    @model_validator(mode="after")
+    def _check_what_is_run(self) -> Self:
+        on_cluster = [] if self.measured else [one for one in self.factorial if not one.profile]
+        changed = self.model_dump(exclude_defaults=True)
+        of_a_sweep = next((key for key in changed if key not in _KEYS_WITHOUT_A_SWEEP), "")
+        names = [[one.name for one in some] for some in (self.scenarios, self.factorial)]
+        problems = {
+            ("nodes", "this needs a value"): not (self.nodes or self.measured or self.factorial),
+            (of_a_sweep, "with `measured`, nothing is run. Keep one of the two"): (
+                self.measured and of_a_sweep
+            ),
+            ("factorial", "only one design can run on the cluster. Give the others a profile"): (
+                len(on_cluster) > 1
+            ),
+            ("vary", "the factorial design says what varies. Keep one of the two"): (
+                on_cluster and self.vary
+            ),
+            ("factorial", "on the cluster, the playbook's own keys take the place of `set`"): any(
+                one.set for one in on_cluster
+            ),
+            ("factorial", "it needs `nodes`, as a factor or as one size"): any(
+                not (one.sizes or self.nodes) for one in on_cluster
+            ),
+            ("scenarios", "each needs a name of its own"): len(set(names[0])) < len(names[0]),
+            ("factorial", "each needs a name of its own"): len(set(names[1])) < len(names[1]),
+        }
+        for problem in filter(problems.get, problems):
+            raise misfit(*problem)
+        return self
+
+    @property
+    def cluster_design(self) -> Design | None:
+        """The factorial design that is run for real."""
+        design = next((one for one in self.factorial if not (one.profile or self.measured)), None)
+        return design and design.on(max(self.nodes, default=1))
+
+    def with_designs(
+        self, changes: Mapping[str, object], settings: Mapping[str, object], place: str
+    ) -> Self:
+        """With these keys changed in each factorial design, and more settings in its `set`."""
+        changed = [
+            {**one.model_dump(), **changes, "set": {**one.set, **settings}}
+            for one in self.factorial
+        ]
+        designs = [validate(Design, one, lambda _: place) for one in changed]
+        return self.model_copy(update={"factorial": designs})
+
     def make_workload(self) -> Workload:
         if self.program:
             return (OwnJar if self.workload == "jar" else Streaming)(self.program)
@@ -157,6 +219,10 @@ class Playbook(Document):
         own = {"job.reduces": self.reduces, "job.slowstart": self.job.slowstart}
         named = {HADOOP_NAMES[key]: value for key, value in own.items() if value is not None}
         return {**self.hadoop, **named}
+
+
+def stored_playbook(study: Study) -> Playbook:
+    return validate(Playbook, study.recipe().playbook, lambda _: str(study.manifest_path))
 
 
 def load_playbook(path: Path, overrides: Mapping[str, object]) -> Playbook:
@@ -175,4 +241,20 @@ def load_playbook(path: Path, overrides: Mapping[str, object]) -> Playbook:
         files = [located("program.files", one) for one in program.files]
         program = program.model_copy(update={"jar": jar, "files": files})
     corpus = corpus.model_copy(update={"path": paths})
-    return playbook.model_copy(update={"corpus": corpus, "program": program})
+
+    def with_located_profiles(questions: list[Q]) -> list[Q]:
+        return [
+            one.model_copy(update={"profile": str(located("profile", one.profile_path))})
+            if one.profile_path
+            else one
+            for one in questions
+        ]
+
+    return playbook.model_copy(
+        update={
+            "corpus": corpus,
+            "program": program,
+            "scenarios": with_located_profiles(playbook.scenarios),
+            "factorial": with_located_profiles(playbook.factorial),
+        }
+    )

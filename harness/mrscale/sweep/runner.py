@@ -3,23 +3,43 @@
 import itertools
 import logging
 import socket
+from pathlib import Path
 
 from mrscale.cluster.cache import short_digest
+from mrscale.cluster.inventory import Inventory
 from mrscale.cluster.providers.kinds import provider_for
+from mrscale.files.errors import InputError, MrscaleError
 from mrscale.files.progress import step
 from mrscale.files.text import format_count
+from mrscale.study.folder import Study
 from mrscale.sweep import comparability
 from mrscale.sweep.deadline import Deadline, OutOfTime
 from mrscale.sweep.plan import Plan
+from mrscale.sweep.playbook import Playbook
 from mrscale.sweep.size import Size
 
 log = logging.getLogger(__name__)
 
 
-def run_sweep(plan: Plan, deadline: Deadline) -> None:
+def measure(
+    playbook: Playbook, place: Path, inventory: Inventory, study: Study, deadline: Deadline
+) -> Plan:
+    """Makes the runs that a study, open for writing, still lacks."""
+    plan = Plan(playbook, place, inventory, study, study.scratch_dir)
+    try:
+        _run_sweep(plan, deadline)
+    except MrscaleError as error:
+        if not isinstance(error, InputError) and any(run.counts for run in study.runs()):
+            error.args = (f"{error}\nFinished runs are kept; the same command goes on from them.",)
+        raise
+    return plan
+
+
+def _run_sweep(plan: Plan, deadline: Deadline) -> None:
     check_plan(plan)
     study, workload = plan.study, plan.workload
     if not plan.orders:
+        comparability.store_questions(plan)
         if (
             plan.playbook.keep_index
             and plan.playbook.workload == "terrier"

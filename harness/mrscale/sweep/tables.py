@@ -10,8 +10,10 @@ from mrscale.sweep.plan import Plan
 _PLAN_COLUMNS = ["nodes", "config_id", "runs", "input_bytes", "disk_per_node_bytes", "hours"]
 
 
-def plan_table(plan: Plan) -> pd.DataFrame:
+def plan_table(plan: Plan | None) -> pd.DataFrame:
     """`hours` is empty until a run exists to judge by."""
+    if plan is None:
+        return pd.DataFrame(columns=_PLAN_COLUMNS)
     conditions = plan.study.manifest().conditions if plan.has_results else None
     rows, started_sizes = [], set()
     for (nodes, config), orders in itertools.groupby(plan.orders, lambda o: (o.nodes, o.config)):

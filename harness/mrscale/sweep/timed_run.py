@@ -24,7 +24,7 @@ class TimedRun:
         self._study, self._data = plan.study, plan.input_of(order.config)
         self._earlier = plan.outlines[order.config.config_id]
         self.output_dir = f"{bench.scratch_dir}/output"
-        self.title = f"run {order.repetition} of {plan.playbook.repetitions}"
+        self.title = f"run {order.repetition} of {order.config.playbook.repetitions}"
         if order.config.config_id != BASE_CONFIG:
             self.title += f" with {order.config.config_id}"
 

@@ -76,20 +76,30 @@ def calibrate(
                 f"{studies[0].folder} is a study, which states its own runs and nodes. Give it "
                 f"alone, or give {studies[0].history_dir} to read it as any other history."
             )
-        runs, conditions = _from_study(studies[0], config)
+        if measured := studies[0].recipe().playbook.get("measured"):
+            runs, cores = _from_times([studies[0].runs_path], None)
+            declared = _with_cores(measured.get("facts", {}) | declared, cores)
+            if holdout is None and measured.get("holdout"):
+                held_out = as_sizes(measured["holdout"], f"{studies[0].manifest_path}: holdout")
+        else:
+            runs, conditions = _from_study(studies[0], config)
     elif config is not None:
         raise InputError("--config is for a study folder. Choose other runs with --name or --job.")
     elif isinstance(sources, pd.DataFrame) or any(map(is_table, paths)):
         if nodes is not None or selection != Selection(name=name):
             raise InputError("A table states its own nodes, and only --name chooses in it.")
         runs, cores = _from_times(sources if isinstance(sources, pd.DataFrame) else places, name)
-        declared = ({"platform.cores_per_node": cores} if cores else {}) | declared
+        declared = _with_cores(declared, cores)
     else:
         runs, conditions = _from_history(places, selection, nodes, declared)
     profile = fit_profile(runs, conditions, holdout=held_out, settings=declared, seed=seed, mix=mix)
     if target:
         profile.save(target)
     return profile
+
+
+def _with_cores(declared: dict[str, object], cores: float | None) -> dict[str, object]:
+    return ({"platform.cores_per_node": cores} if cores else {}) | declared
 
 
 def _holds_evidence(target: Path, paths: list[Path], studies: list[Study]) -> bool:

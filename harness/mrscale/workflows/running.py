@@ -1,4 +1,4 @@
-"""The whole trip: measure, calibrate, forecast."""
+"""The whole trip: measure, calibrate, forecast, report."""
 
 import logging
 import tempfile
@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pandas as pd
 
+from mrscale.calibration.times import observe_rows
 from mrscale.cluster.inventory import load_inventory
 from mrscale.files.disk import write_atomically
 from mrscale.files.documents import find_document
@@ -16,16 +17,19 @@ from mrscale.files.errors import InputError, MrscaleError
 from mrscale.files.tables import format_frame_as_csv
 from mrscale.history.records import SUCCEEDED
 from mrscale.profile.schema import Profile
+from mrscale.profile.settings import parse_settings
 from mrscale.study.folder import Study
 from mrscale.sweep.configs import configs_of
 from mrscale.sweep.deadline import Deadline, parse_stop_time
 from mrscale.sweep.plan import Plan
-from mrscale.sweep.playbook import load_playbook
-from mrscale.sweep.runner import check_plan, run_sweep
+from mrscale.sweep.playbook import Playbook, load_playbook
+from mrscale.sweep.reported import rows_of, store_reported
+from mrscale.sweep.runner import check_plan, measure
 from mrscale.sweep.tables import config_table, plan_table
 from mrscale.workflows.arguments import PathLike
+from mrscale.workflows.asking import check_questions
 from mrscale.workflows.calibrating import calibrate
-from mrscale.workflows.predicting import predict
+from mrscale.workflows.reporting import draw, study_dossier
 
 log = logging.getLogger(__name__)
 
@@ -34,7 +38,9 @@ log = logging.getLogger(__name__)
 class Outcome:
     profile: Profile
     forecast: pd.DataFrame
-    configs: pd.DataFrame  # the measured times of each configuration
+    configs: pd.DataFrame | None  # the measured times of each configuration, if there are several
+    scenarios: list[pd.DataFrame]
+    effects: list[pd.DataFrame]  # of the playbook's designs
 
 
 def run(
@@ -45,36 +51,50 @@ def run(
     settings: Mapping[str, object] | None = None,
     stop_by: str | datetime | None = None,
 ) -> Profile:
-    """Measures a playbook on real Hadoop, and writes its profile and forecast to a study folder.
+    """Measures a playbook on real Hadoop, and writes its profile, forecast and report to a study.
 
     The playbook and the inventory are paths, or names of shipped ones. `output` defaults to
     studies/<playbook name>; the runs that it already holds are not made again. `settings`
     overrides the playbook by key, such as {"job.reduces": 26}. With `stop_by`, such as "07:00" or
     "8h", the machines are left by then, and the profile rests on the runs that were finished.
     """
-    return Trip(playbook, inventory, output, settings or {}).make(stop_by).profile
+    return Trip.of(playbook, inventory, output, settings or {}).make(stop_by).profile
 
 
 class Trip:
     def __init__(
-        self,
+        self, playbook: Playbook, path: Path, inventory: PathLike, output: PathLike | None
+    ) -> None:
+        """It looks for mistakes first, so that one leaves no folder."""
+        self._playbook, self._path = playbook, path
+        if playbook.measured:
+            observe_rows(rows_of(playbook.measured, path), f"{path}: measured", None)
+            parse_settings(playbook.measured.facts, f"{path}: measured.facts")
+        elif not (playbook.nodes or playbook.cluster_design):
+            raise InputError(f"{path} has no `nodes` to measure. Give it to `mrscale factorial`.")
+        else:
+            configs_of(playbook, str(path))
+        check_questions(playbook, path)
+        self._inventory = load_inventory(Path(inventory))
+        self.study = Study(Path(output).expanduser() if output else Path("studies", path.stem))
+
+    @classmethod
+    def of(
+        cls,
         playbook: PathLike,
         inventory: PathLike,
         output: PathLike | None,
         settings: Mapping[str, object],
-    ) -> None:
-        self._path = find_document(Path(playbook), "playbooks")
-        self._playbook = load_playbook(self._path, settings)
-        configs_of(self._playbook, str(self._path))  # so that a mistake there leaves no folder
-        self._inventory = load_inventory(Path(inventory))
-        self.study = Study(
-            Path(output).expanduser() if output else Path("studies", self._path.stem)
-        )
+    ) -> "Trip":
+        path = find_document(Path(playbook), "playbooks")
+        return cls(load_playbook(path, settings), path, inventory, output)
 
     def preview(self) -> pd.DataFrame:
         """What `make` would do. It touches no host, and leaves the study as it is."""
+        if self._playbook.measured:
+            return plan_table(None)
         with tempfile.TemporaryDirectory() as scratch:
-            plan = self._plan(Path(scratch))
+            plan = Plan(self._playbook, self._path, self._inventory, self.study, Path(scratch))
             check_plan(plan)
             return plan_table(plan)
 
@@ -82,27 +102,31 @@ class Trip:
         deadline = Deadline(parse_stop_time(stop_by, datetime.now()) if stop_by else None)
         if deadline.moment:
             log.info("The sweep stops by %s.", f"{deadline.moment:%A %H:%M, %Y-%m-%d}")
-        study = self.study
+        study, playbook, configs = self.study, self._playbook, None
         with study.writing():
-            plan = self._plan(study.scratch_dir)
-            try:
-                run_sweep(plan, deadline)
-            except MrscaleError as error:
-                if not isinstance(error, InputError) and any(run.counts for run in study.runs()):
-                    kept = "Finished runs are kept; the same command goes on from them."
-                    error.args = (f"{error}\n{kept}",)
-                raise
-            measured = [name for name, runs in plan.outlines.items() if runs]
-            if not measured:
-                raise MrscaleError(
-                    f"No run counts. {study.runs_path} gives the reasons."
-                    if any(run.status == SUCCEEDED for run in study.runs())
-                    else "No run ended in time. Give a later time to stop by."
-                )
-            profile = calibrate(study.folder, output=study.profile_path, config=measured[0])
-            forecast = predict(profile, nodes=self._playbook.forecast.nodes)
+            if playbook.measured:
+                store_reported(playbook, self._path, study)
+                profile = calibrate(study.folder, output=study.profile_path)
+            else:
+                plan = measure(playbook, self._path, self._inventory, study, deadline)
+                profile = calibrate(study.folder, output=study.profile_path, config=_first(plan))
+                playbook = plan.playbook  # as it was fitted to the inventory
+                configs = config_table(plan) if len(plan.configs) > 1 else None
+            dossier = study_dossier(study, playbook, profile)
+            asked = dossier.forecast.nodes.isin(playbook.forecast.nodes)
+            forecast = dossier.forecast[asked].reset_index(drop=True)
             write_atomically(study.forecast_path, format_frame_as_csv(forecast))
-            return Outcome(profile, forecast, config_table(plan))
+            draw(dossier, study.report_path)
+        effects = dossier.effects if playbook.factorial and not dossier.unanswered else []
+        return Outcome(profile, forecast, configs, dossier.scenarios, effects)
 
-    def _plan(self, scratch: Path) -> Plan:
-        return Plan(self._playbook, self._path, self._inventory, self.study, scratch)
+
+def _first(plan: Plan) -> str:
+    """Of the configurations that have a run."""
+    for config_id in (name for name, runs in plan.outlines.items() if runs):
+        return config_id
+    raise MrscaleError(
+        f"No run counts. {plan.study.runs_path} gives the reasons."
+        if any(run.status == SUCCEEDED for run in plan.study.runs())
+        else "No run ended in time. Give a later time to stop by."
+    )

@@ -38,6 +38,9 @@ class WordCount(Workload):
 class TeraSort(Workload):
     overread_bytes = 0
 
+    def can_split(self, data: Input) -> bool:
+        return True
+
     def prepare(
         self, corpus: Corpus, maps: int | None, input_bytes: int | None, scratch: Path
     ) -> Input:

@@ -15,7 +15,7 @@ from mrscale.files.errors import InputError
 from mrscale.files.schema import Record
 from mrscale.workloads.corpus import Paths
 from mrscale.workloads.examples import streaming_jar
-from mrscale.workloads.workload import Settings, Workload
+from mrscale.workloads.workload import Input, Settings, Workload
 
 _PLACEHOLDER = re.compile(r"\$(?:(input|output)\b|\{(input|output)\})", re.IGNORECASE)
 
@@ -59,6 +59,11 @@ class _OwnJob(Workload):
         if self._program.jar and not zipfile.is_zipfile(self._program.jar):
             raise InputError(f"{self._program.jar} is no jar. Mend program.jar.")
         return {"program": short_digest(*map(sha256_of, files))}
+
+    def can_split(self, data: Input) -> bool | None:
+        """It may have an input format of its own. Streaming's takes no size for its splits."""
+        is_compressed = not self._program.arguments and super().can_split(data) is False
+        return False if is_compressed else None
 
     def _arguments(self, input_dir: str, output_dir: str) -> list[str]:
         folders = {"input": input_dir, "output": output_dir}

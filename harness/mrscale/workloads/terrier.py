@@ -8,7 +8,7 @@ from mrscale.cluster.bench import Bench, JarCommand
 from mrscale.cluster.maven import fetch_jars
 from mrscale.cluster.software import Bundle, built_jar, hadoop_bundle
 from mrscale.files.disk import staged
-from mrscale.workloads.workload import Settings, Workload
+from mrscale.workloads.workload import Input, Settings, Workload
 
 VERSION = "5.11"
 MAX_REDUCES = 26 * 26
@@ -35,6 +35,7 @@ _RECORD_WARNINGS = {
 
 class Terrier(Workload):
     default_reduces = 26
+    max_reduces = MAX_REDUCES
     overread_bytes = 0
     reads_warc = True
 
@@ -42,6 +43,9 @@ class Terrier(Workload):
         """On each node's class path: in the job jar they would be copied for each job."""
         folder = fetch_jars(f"terrier-{VERSION}", _JARS)
         return [Bundle("terrier", tuple(sorted(folder.glob("*.jar"))))]
+
+    def can_split(self, data: Input) -> bool:
+        return False
 
     def versions(self) -> dict[str, str]:
         return {"terrier": VERSION}

@@ -21,6 +21,8 @@ log = logging.getLogger(__name__)
 
 Settings = Mapping[str, object]
 
+_UNSPLITTABLE_SUFFIXES = (".gz", ".deflate", ".lz4", ".snappy", ".zst", ".lzo")
+
 
 @dataclass(frozen=True, kw_only=True)
 class Input:
@@ -33,6 +35,7 @@ class Input:
 
 class Workload(ABC):
     default_reduces: int | None = None  # None leaves it to the job
+    max_reduces: int | None = None
     # How many bytes a map may read past its split; None if the job need not read all its input.
     overread_bytes: int | None = 1 << 17
     reads_warc = False
@@ -43,6 +46,12 @@ class Workload(ABC):
 
     def versions(self) -> dict[str, str]:
         return {}
+
+    def can_split(self, data: Input) -> bool | None:
+        """None if there is no telling. Hadoop knows a text file's compression by its name."""
+        if not data.files:
+            return None
+        return not any(name.endswith(_UNSPLITTABLE_SUFFIXES) for name in data.files)
 
     def prepare(
         self, corpus: Corpus, maps: int | None, input_bytes: int | None, scratch: Path

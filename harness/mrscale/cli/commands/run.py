@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from mrscale.cli.commands.calibrate import FIT_TITLE
+from mrscale.cli.commands.factorial import print_effects
 from mrscale.cli.options import (
     DebugOption,
     Format,
@@ -44,11 +45,11 @@ def run(
     output_format: FormatOption = Format.TABLE,
     debug: DebugOption = False,
 ) -> None:
-    """Measure on real Hadoop, calibrate and forecast. The same command again resumes."""
+    """Measure on real Hadoop, calibrate, forecast and report. The same command resumes."""
     with reporting(debug):
         from mrscale.workflows.running import Trip
 
-        trip = Trip(playbook, inventory, output, parse_assignments(settings))
+        trip = Trip.of(playbook, inventory, output, parse_assignments(settings))
         if dry_run:
             _print_plan(trip.preview(), output_format)
         else:
@@ -82,17 +83,26 @@ def _print_outcome(outcome: "Outcome", folder: Path, output_format: Format) -> N
     from mrscale.cli.output import print_forecast, print_notes, print_table
 
     notes = list(outcome.forecast.attrs["notes"])
-    is_varied = outcome.configs.config.max() > 1
-    if is_varied:
+    if outcome.configs is not None:
         notes.append(
             f"The profile is of configuration 1, {outcome.configs.config_id[0]}. For another, run "
             "`mrscale calibrate` on the study with --config and its number."
         )
     if output_format is Format.TABLE:
-        if is_varied:
+        if outcome.configs is not None:
             print_table(outcome.configs, output_format, "Measured, by configuration")
             print()
         print_table(readable(comparison_table(outcome.profile)), output_format, FIT_TITLE)
         print()
     print_forecast(outcome.forecast, output_format)
-    print_notes([*notes, f"The runs, profile.yaml and forecast.csv are in {folder}"], output_format)
+    if output_format is Format.TABLE:
+        for table in outcome.scenarios:
+            print()
+            columns = ["nodes", "makespan_s", "low_s", "high_s", "speedup", "bottleneck"]
+            shown = table[[*columns, "published_s"]].dropna(axis="columns", how="all")
+            print_table(shown, output_format, f"Scenario: {table.scenario[0]}")
+        for table in outcome.effects:
+            print()
+            print_effects(table.assign(design=table.attrs["name"]), output_format)
+    notes.append(f"The runs, profile.yaml, forecast.csv and report.html are in {folder}")
+    print_notes(notes, output_format)

@@ -1,0 +1,1 @@
+"""From forecasts to decisions: factorial designs, scenarios and tuning."""

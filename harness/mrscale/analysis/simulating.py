@@ -1,0 +1,103 @@
+"""A playbook's questions, put to the simulator."""
+
+from collections.abc import Sequence
+from itertools import product
+
+import pandas as pd
+
+from mrscale.analysis.experiment import Experiment, experiment_of
+from mrscale.analysis.space import space_of
+from mrscale.files.errors import InputError
+from mrscale.files.progress import step
+from mrscale.files.tables import Row
+from mrscale.files.units import MAX_NODES
+from mrscale.forecast.table import forecast_table
+from mrscale.profile.questions import NODES, Design, Scenario
+from mrscale.profile.scenario import scenario
+from mrscale.profile.schema import Profile
+from mrscale.profile.settings import known_key, parse_settings, values_of, what_if
+from mrscale_sim.sweep import sweep
+
+MAX_SIMULATED_TASKS = 200_000_000  # about half an hour on one core
+
+_TIMES = ("makespan_s", "map_s", "reduce_s")
+_USUAL_REPETITIONS = 3
+_MOST_TASKS_UNASKED = 200_000
+
+
+def check_settings(question: Scenario | Design, place: str) -> None:
+    """Finds a wrong key or value before any profile exists to try it on."""
+    if isinstance(question, Scenario):
+        changes = [question.set, *question.set_on.values()]
+    else:
+        factors = {key: levels for key, levels in question.factors.items() if key != NODES}
+        changes = [question.set, *({key: one} for key in factors for one in factors[key])]
+    for some in changes:
+        parse_settings(some, place)
+
+
+def scenario_table(
+    profile: Profile, question: Scenario, sizes: Sequence[int], place: str
+) -> pd.DataFrame:
+    changed, notes = what_if(profile, question.set, place)
+    instead = {nodes: what_if(changed, own, place)[0] for nodes, own in question.set_on.items()}
+    table = forecast_table(changed, question.nodes or sizes, quick=question.quick, instead=instead)
+    table.insert(0, "scenario", question.name)
+    table["published_s"] = table.nodes.map(question.published_s).astype(float)
+    table.attrs["notes"] = notes
+    return table
+
+
+def doublings_design(profile: Profile, nodes: int) -> Design | None:
+    """Twice the nodes, the link and whatever the job can honour. None if its tasks are guesses."""
+    job, space = profile.job, space_of(profile, [nodes], {})
+    if not space.present or job.maps + job.reduces > _MOST_TASKS_UNASKED:
+        return None
+    factors: dict[str, list[object]] = {
+        key: [value, 2 * value]
+        for key, value in {NODES: nodes, **space.present}.items()
+        if key not in ("job.slowstart", "job.replicas", "platform.reduce_slots")
+        and 2 * value <= (MAX_NODES if key == NODES else max(space.axes[key]))
+    }
+    megabits = profile.platform.node_bandwidth * 8 / 1e6
+    factors["platform.node_bandwidth"] = [f"{times * megabits:.4g}Mbps" for times in (1, 2)]
+    asked: dict[str, object] = {"factors": factors, "fraction": 0.5 if len(factors) > 4 else 1}
+    asked |= {} if NODES in factors else {NODES: nodes}
+    is_large = job.maps + job.reduces > _MOST_TASKS_UNASKED / 100
+    return Design.model_validate(asked | {"repetitions": 1 if is_large else None})
+
+
+def simulated_experiment(
+    profile: Profile, design: Design, place: str
+) -> tuple[Experiment, list[str]]:
+    """With the notes of its what-ifs."""
+    names = {key: key if key == NODES else known_key(key, place) for key in design.factors}
+    if len(set(names.values())) < len(names):
+        raise InputError(f"{place} names one setting twice. Keep one.")
+    # Other values that fit would only blur the comparison, and take time to carry along.
+    base, notes = what_if(profile.model_copy(update={"samples": {}}), design.set, place)
+    runs, scenarios = design.runs(), []
+    for nodes, levels in runs:
+        changed, said = what_if(base, levels, place)
+        scenarios.append(scenario(values_of(changed), nodes, shared_host=False))
+        notes += said
+    has_luck = any(job.map_spread or job.reduce_spread for job, _ in scenarios)
+    repetitions = design.repetitions or (_USUAL_REPETITIONS if has_luck else 1)
+    tasks = repetitions * sum(job.maps + job.reduces for job, _ in scenarios)
+    if tasks > MAX_SIMULATED_TASKS:
+        raise InputError(
+            f"{place}: that is {tasks:,} tasks to simulate, and the limit is "
+            f"{MAX_SIMULATED_TASKS:,}. Give a smaller fraction, or fewer repetitions."
+        )
+    # A seed for each run: with shared ones, the noise would not be independent.
+    trials = list(product(zip(runs, scenarios, strict=True), range(repetitions)))
+    summaries = sweep([(*case, seed) for seed, ((_, case), _) in enumerate(trials)])
+    rows = []
+    with step("Simulating the design", len(trials)) as progress:
+        for (((nodes, levels), _), _), summary in zip(trials, summaries, strict=True):
+            cells = {names[key]: level for key, level in levels.items()} | {NODES: str(nodes)}
+            times = {name: f"{getattr(summary, name):.6f}" for name in _TIMES}
+            rows.append(Row(place, cells | times))
+            progress.advance()
+    experiment = experiment_of(rows, place, design.response, list(names.values()))
+    return experiment, list(dict.fromkeys(notes))

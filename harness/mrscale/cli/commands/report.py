@@ -1,0 +1,41 @@
+"""The page to show to others."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import mrscale
+from mrscale.cli.options import DebugOption, parse_assignments, set_option
+from mrscale.cli.terminal import reporting
+from mrscale.files.text import printable
+
+app = typer.Typer()
+
+
+@app.command(epilog="Example: mrscale report studies/quickstart -o report.html")
+def report(
+    source: Annotated[
+        str, typer.Argument(help="A study folder, a profile, job history or a table of times.")
+    ],
+    output: Annotated[Path, typer.Option("--output", "-o", help="The HTML page to write.")],
+    nodes: Annotated[
+        list[str] | None,
+        typer.Option("--nodes", metavar="N,N,...", help="Cluster sizes, from 1 to 10000."),
+    ] = None,
+    settings: Annotated[
+        list[str] | None, set_option("Asks what if a value were different.")
+    ] = None,
+    title: Annotated[str | None, typer.Option(help="In place of the job's name.")] = None,
+    debug: DebugOption = False,
+) -> None:
+    """Write one offline HTML page, with its charts and tables as files beside it."""
+    with reporting(debug):
+        page = mrscale.write_report(
+            source,
+            output=output,
+            nodes=",".join(nodes) if nodes else None,
+            settings=parse_assignments(settings),
+            title=title,
+        )
+        print(printable(f"The page is {page}. Its charts and tables are in {page.stem}-files."))

@@ -1,0 +1,71 @@
+"""How every chart looks, and how it is saved."""
+
+import io
+import re
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import matplotlib
+from matplotlib.artist import Artist
+from matplotlib.figure import Figure
+
+FORMATS = ("svg", "png", "pdf")
+
+# Okabe and Ito's colours, which people with any common colour blindness tell apart.
+BLUE, ORANGE, GREEN, RED = "#0072b2", "#e69f00", "#009e73", "#d55e00"
+PINK, SKY, GREY = "#cc79a7", "#56b4e9", "#555555"
+
+_SETTINGS: Any = {
+    "text.parse_math": False,  # names are text, never formulas
+    "svg.fonttype": "none",
+    "svg.hashsalt": "mrscale",  # so that the same chart gives the same file
+    "pdf.fonttype": 42,  # publishers refuse the default, Type 3
+    "font.sans-serif": ["DejaVu Sans", "Verdana"],
+    "font.size": 9,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "legend.frameon": False,
+    "grid.color": "#e6e6e6",
+    "figure.constrained_layout.use": True,
+}
+_UNDATED: dict[str, dict[str, None]] = {
+    "svg": dict.fromkeys(("Date", "Creator", "Format", "Type")),
+    "pdf": {"CreationDate": None},
+}
+_DOTS_PER_INCH = 200
+
+
+@contextmanager
+def house_style() -> Iterator[None]:
+    """Figures are made and saved under it."""
+    with matplotlib.rc_context(_SETTINGS), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing")
+        yield
+
+
+def add_legend_below(figure: Figure) -> None:
+    """One for all panels, with each label once."""
+    handles: dict[str, Artist] = {}
+    for axes in figure.axes:
+        found, labels = axes.get_legend_handles_labels()
+        handles |= dict(zip(labels, found, strict=True))
+    figure.legend(list(handles.values()), list(handles), loc="outside lower center", ncols=9)
+
+
+def rendered(figure: Figure, kind: str) -> bytes:
+    file = io.BytesIO()
+    figure.savefig(file, format=kind, dpi=_DOTS_PER_INCH, metadata=_UNDATED.get(kind))
+    figure.set_layout_engine("none")  # which takes half the time, and is now done
+    return file.getvalue()
+
+
+def for_a_page(svg: bytes, prefix: str) -> str:
+    """Without the XML prologue, and with ids that no other chart on the page has."""
+    text = svg.decode()
+    return re.sub(
+        r"<[^>]+>",
+        lambda tag: re.sub(r'( id="|href="#|url\(#)', rf"\g<1>{prefix}-", tag[0]),
+        text[text.index("<svg") :],
+    )

@@ -1,0 +1,40 @@
+"""Runs that a playbook only reports, stored in place of a sweep's."""
+
+from pathlib import Path
+
+from mrscale.files.disk import write_atomically
+from mrscale.files.errors import InputError
+from mrscale.files.schema import fold_key
+from mrscale.files.tables import Row, format_csv
+from mrscale.history.records import SUCCEEDED
+from mrscale.study.folder import Study
+from mrscale.study.records import Recipe
+from mrscale.sweep.playbook import Measured, Playbook, stored_playbook
+
+
+def rows_of(measured: Measured, source: Path) -> list[Row]:
+    return [
+        Row(
+            f"{source}: measured.runs, number {number}",
+            {fold_key(name): cell for name, cell in run.items() if cell},
+        )
+        for number, run in enumerate(measured.runs, start=1)
+    ]
+
+
+def store_reported(playbook: Playbook, source: Path, study: Study) -> None:
+    """runs.csv is written once, so that an excluded_reason in it holds as in any study."""
+    assert playbook.measured
+    if study.manifest_path.exists() and study.runs_path.exists():
+        stored = stored_playbook(study).measured
+        if not stored or stored.runs != playbook.measured.runs:
+            raise InputError(f"{study.folder} holds other runs. Name a new folder with -o.")
+    else:
+        rows = [
+            {"run_id": f"r{number}", "status": SUCCEEDED, "excluded_reason": "", **row.cells}
+            for number, row in enumerate(rows_of(playbook.measured, source), start=1)
+        ]
+        columns = list(dict.fromkeys(name for row in rows for name in row))
+        write_atomically(study.runs_path, format_csv(columns, rows))
+    kept = playbook.model_dump(mode="json", exclude_defaults=True)
+    study.save_manifest(Recipe(playbook=kept))

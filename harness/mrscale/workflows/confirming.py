@@ -1,0 +1,132 @@
+"""Tuning's advice, and the settings that it would replace, run for real."""
+
+import logging
+import math
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from statistics import fmean, stdev
+from typing import Any
+
+import pandas as pd
+
+from mrscale.cluster.cache import short_digest
+from mrscale.cluster.inventory import Inventory, load_inventory
+from mrscale.cluster.providers.kinds import provider_for
+from mrscale.files.errors import InputError, MrscaleError
+from mrscale.files.schema import validate
+from mrscale.files.text import format_count, format_list, format_time
+from mrscale.forecast.table import forecast_ranges
+from mrscale.profile.hadoop import HADOOP_NAMES, job_settings
+from mrscale.profile.schema import Profile
+from mrscale.profile.settings import parse_settings, what_if
+from mrscale.study.folder import Study
+from mrscale.sweep.configs import configs_of
+from mrscale.sweep.deadline import Deadline
+from mrscale.sweep.playbook import Playbook, stored_playbook
+from mrscale.sweep.runner import measure
+from mrscale.workflows.arguments import PathLike
+
+log = logging.getLogger(__name__)
+
+_REPETITIONS = 3
+_CONTAINERS, _REPLICAS = "platform.containers_per_node", "job.replicas"
+
+
+class Confirmation:
+    def __init__(
+        self,
+        source: Path,
+        profile: Profile,
+        settings: Mapping[str, object],
+        inventory: PathLike | None,
+    ) -> None:
+        """`settings` are those that the search starts from."""
+        self._study = Study(source if source.is_dir() else source.parent)
+        self._profile, self._start = profile, parse_settings(settings)
+        manifest, self._place = self._study.manifest(), self._study.manifest_path
+        self._playbook = configs_of(stored_playbook(self._study), str(self._place))[0].playbook
+        self._inventory = (
+            load_inventory(Path(inventory))
+            if inventory
+            else validate(Inventory, manifest.inventory, lambda _: str(self._place))
+        )
+        self._shared_host = manifest.conditions.isolation == "shared"
+        # Such a cluster's nodes are not ours, and its caps on tasks need a slow start of 1.
+        self.fixed_keys = ("job.slowstart", _CONTAINERS) * (self._inventory.kind == "existing")
+        for key, value in self._start.items():
+            if key in self.fixed_keys or not (
+                key in (_CONTAINERS, _REPLICAS) or job_settings({key: value})
+            ):
+                raise InputError(
+                    f"--confirm can't make real runs with another {key}. Leave it out."
+                )
+
+    def sizes(self, asked: Sequence[int] | None) -> list[int]:
+        """Only those that can be run."""
+        most = provider_for(self._inventory).usual_size() or 0
+        if self._inventory.kind in ("local", "existing"):  # whose size is no hard limit
+            most = max(most, *(run.nodes for run in self._study.runs()), *(asked or ()))
+        if not (sizes := [nodes for nodes in asked or range(1, most + 1) if nodes <= most]):
+            raise InputError(f"--confirm: the inventory has {most} workers. Give fewer --nodes.")
+        return sizes
+
+    def added_to(self, table: pd.DataFrame) -> pd.DataFrame:
+        nodes, advice = int(table.nodes[0]), table.attrs["settings"]
+        choices = [self._start | advice, self._start][: 1 + bool(advice)]
+        cases = [(what_if(self._profile, one)[0], nodes) for one in choices]
+        ranges = forecast_ranges(cases, shared_host=self._shared_host)
+        expected_s = [times.makespan_s for times in ranges]
+        real_s = [self._run(one, *case) for one, case in zip(choices, cases, strict=True)]
+        table = table.assign(
+            expected_s=pd.Series(expected_s).round(2),
+            measured_s=pd.Series(map(fmean, real_s)).round(2),
+            deviation_s=pd.Series(stdev(some) if len(some) > 1 else None for some in real_s).round(
+                2
+            ),
+        )
+        table.attrs["notes"].insert(1, self._in_words(nodes, expected_s, real_s))
+        return table
+
+    def _run(self, settings: Mapping[str, Any], profile: Profile, nodes: int) -> list[float]:
+        job = profile.job
+        own = {"job.reduces": job.reduces, "job.slowstart": job.slowstart} | dict(settings)
+        others = {key: value for key, value in own.items() if key not in HADOOP_NAMES}
+        data = self._playbook.model_dump()
+        data["job"] |= {key.removeprefix("job."): own[key] for key in HADOOP_NAMES}
+        data["hadoop"] |= job_settings(others)
+        if _REPLICAS in own:  # with which the input is then loaded
+            data["hadoop"]["dfs.replication"] = own[_REPLICAS]
+        data |= {"nodes": [nodes], "repetitions": _REPETITIONS}
+        data |= {"fit_to_inventory": False, "keep_index": False}
+        playbook = validate(Playbook, data, lambda _: "--confirm")
+        containers = own.get(_CONTAINERS, self._profile.platform.containers_per_node)
+        inventory = self._inventory.model_copy(update={"containers_per_node": containers})
+        name = short_digest(sorted(own.items()), inventory.model_dump_json(exclude_defaults=True))
+        study = Study(self._study.tuning_dir / f"n{nodes}-{name}")
+        with study.writing():
+            plan = measure(playbook, self._place, inventory, study, Deadline(None))
+        if not (runs := [run for some in plan.outlines.values() for run in some]):
+            raise MrscaleError(f"No run counts. {study.runs_path} gives the reasons.")
+        if not math.isclose(runs[0].maps, job.maps, rel_tol=0.1):
+            log.warning(
+                "The job had %s, not %d as forecast: it does not honour that split size.",
+                *(format_count(runs[0].maps, "map"), job.maps),
+            )
+        return [run.makespan_s for run in runs]
+
+    def _in_words(self, nodes: int, expected_s: list[float], real_s: list[list[float]]) -> str:
+        means_s = list(map(fmean, real_s))
+        text = (
+            f"In real runs on {format_count(nodes, 'node')}, the advice took "
+            f"{format_list(list(map(format_time, real_s[0])))}"
+        )
+        if len(real_s) > 1:
+            text += (
+                f", and the present settings {format_list(list(map(format_time, real_s[1])))}. "
+                f"It changed the time by {100 * (means_s[0] / means_s[1] - 1):+.0f} %, where "
+                f"{100 * (expected_s[0] / expected_s[1] - 1):+.0f} % was forecast"
+            )
+        return (
+            f"{text}. expected_s is the forecast for the platform as it was measured. The runs are "
+            f"in {self._study.tuning_dir}"
+        )

@@ -1,0 +1,132 @@
+"""Which settings matter: a factorial design, from its results or from its plan."""
+
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+
+import pandas as pd
+
+from mrscale.analysis.effects import effects_table
+from mrscale.analysis.experiment import experiment_of
+from mrscale.calibration.times import counts
+from mrscale.files.documents import DOCUMENT_SUFFIXES, find_document
+from mrscale.files.errors import InputError, MrscaleError
+from mrscale.files.schema import fold_key, validate
+from mrscale.files.tables import MissingColumn, Row, read_table, refuse_spreadsheet, rows_of_frame
+from mrscale.profile.questions import EFFICIENCY, NODES, Design, response_column
+from mrscale.profile.schema import Profile, is_profile
+from mrscale.study.folder import Study
+from mrscale.sweep.playbook import load_playbook, stored_playbook
+from mrscale.sweep.results import result_rows, with_its_settings
+from mrscale.workflows.arguments import PathLike
+from mrscale.workflows.asking import check_questions, effects_of, joined, simulated_effects
+from mrscale.workflows.predicting import load_profile
+from mrscale.workflows.running import Trip
+
+Factors = Mapping[str, object] | Iterable[str]
+
+
+def factorial(
+    source: PathLike | Profile | pd.DataFrame,
+    *,
+    response: str | None = None,
+    factors: Factors = (),
+    fraction: str | float | None = None,
+    repetitions: int | None = None,
+    nodes: int | str | None = None,
+    settings: Mapping[str, object] | None = None,
+    inventory: PathLike = "local",
+    output: PathLike | None = None,
+) -> pd.DataFrame:
+    """The effects of a two-level design, a row for each term. `attrs["notes"]` puts them in words.
+
+    A table of results, or a study folder, is analysed as it is. `response` names its column, by
+    default makespan_s, and `factors` may name the others. A playbook's designs are run; if that
+    needs a cluster, `inventory` and `output` are as for `run`. Given `factors` with their levels,
+    such as {"nodes": [10, 100], "job.reduces": [4, 64]}, a profile or a study's is simulated.
+    """
+    levels = dict(factors) if isinstance(factors, Mapping) else dict.fromkeys(_several(factors))
+    options = {"response": response, "fraction": fraction, "repetitions": repetitions}
+    options = {key: one for key, one in (options | {"nodes": nodes}).items() if one is not None}
+    path = None if isinstance(source, Profile | pd.DataFrame) else _find(source)
+    is_document = path is not None and path.suffix.lower() in DOCUMENT_SUFFIXES
+    if path and is_document and not is_profile(path):
+        if levels:
+            raise InputError(f"--factor: {path} is a playbook. Write the factors into it.")
+        return _of_playbook(path, options, settings or {}, inventory, output)
+    has_levels = any(one is not None for one in levels.values())
+    if isinstance(source, Profile) or (path and (is_document or (path.is_dir() and has_levels))):
+        if not levels or None in levels.values():
+            raise InputError("Give each factor with its levels, as in --factor job.reduces=4,64.")
+        asked = options | {"factors": levels, "set": dict(settings or {})}
+        design = validate(Design, asked, lambda _: "The design")
+        profile = source if isinstance(source, Profile) else load_profile(path or "")
+        return simulated_effects(profile, design, "The design")
+    if has_levels or settings or options.keys() - {"response"}:
+        raise InputError("These runs are made already. Only --response and --factor NAME apply.")
+    return _of_results(path or source, response, [fold_key(name) for name in levels])
+
+
+def _several(names: Iterable[str]) -> Iterable[str]:
+    return [names] if isinstance(names, str) else names
+
+
+def _find(source: PathLike) -> Path:
+    path = Path(source).expanduser()
+    is_name = not path.exists() and path.suffix.lower() in ("", ".yaml")
+    return find_document(path, "playbooks") if is_name else path
+
+
+def _of_playbook(
+    path: Path,
+    options: Mapping[str, object],
+    settings: Mapping[str, object],
+    inventory: PathLike,
+    output: PathLike | None,
+) -> pd.DataFrame:
+    playbook = load_playbook(path, {})
+    if not playbook.factorial:
+        raise InputError(f"{path} has no `factorial` section. Add one, with its `factors`.")
+    if playbook.cluster_design:
+        playbook, settings = load_playbook(path, settings), {}
+    playbook = playbook.with_designs(options, settings, str(path))
+    if all(design.has_own_profile for design in playbook.factorial):
+        check_questions(playbook, path)
+        return joined([effects_of(one, playbook, None, None, path) for one in playbook.factorial])
+    outcome = Trip(playbook, path, inventory, output).make(None)
+    if not outcome.effects:
+        raise MrscaleError("The effects could not be worked out, for the reason above.")
+    return joined(outcome.effects)
+
+
+def _of_results(source: object, response: str | None, factors: list[str]) -> pd.DataFrame:
+    column = fold_key(response or "makespan_s")
+    if isinstance(source, Path) and source.is_dir():
+        study, changes = Study(source), {"response": response} if response else {}
+        playbook = stored_playbook(study).with_designs(changes, {}, "--response")
+        if playbook.factorial and not factors:
+            given = playbook, load_profile(source), study, study.manifest_path
+            return joined([effects_of(design, *given) for design in playbook.factorial])
+        if not playbook.measured:
+            rows, column = result_rows(study), response_column(column)
+            return effects_table(experiment_of(rows, str(source), column, factors))
+        source = study.runs_path
+    name = "The DataFrame" if isinstance(source, pd.DataFrame) else str(source)
+    rows, column = _rows(source, column)
+    counted = [with_its_settings(row) for row in rows if counts(row)]
+    return effects_table(experiment_of(counted, name, column, factors))
+
+
+def _rows(table: object, response: str) -> tuple[list[Row], str]:
+    """With the response's name. Efficiency can be worked out from runs on one node."""
+    choices = [([response], response), ([response_column(response)], response_column(response))]
+    choices += [([NODES, "makespan_s"], EFFICIENCY)] * (response == EFFICIENCY)
+    errors = []
+    for required, name in choices:
+        try:
+            if isinstance(table, pd.DataFrame):
+                return rows_of_frame(table, required), name
+            refuse_spreadsheet(path := Path(str(table)))
+            return read_table(path, required), name
+        except MissingColumn as error:
+            errors.append(error)
+    raise InputError(f"{errors[0]} --response names the column of results.")

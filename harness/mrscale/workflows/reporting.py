@@ -1,0 +1,156 @@
+"""The page that a study, a profile or any evidence comes to."""
+
+import logging
+import shlex
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+import pandas as pd
+
+from mrscale.analysis.simulating import doublings_design
+from mrscale.calibration.observations import choose_config
+from mrscale.files.documents import DOCUMENT_SUFFIXES
+from mrscale.files.errors import InputError
+from mrscale.files.text import format_count
+from mrscale.forecast.knee import estimated_knee
+from mrscale.forecast.table import DEFAULT_SIZES, baseline_nodes
+from mrscale.history.jhist import read_jhist
+from mrscale.history.records import Job
+from mrscale.history.selection import Selection
+from mrscale.history.sources import is_url
+from mrscale.profile.questions import Design, Scenario
+from mrscale.profile.schema import Profile
+from mrscale.profile.settings import what_if
+from mrscale.report.dossier import Dossier
+from mrscale.report.recipe import recipe_of
+from mrscale.study.folder import Study
+from mrscale.sweep.playbook import Playbook, stored_playbook
+from mrscale.workflows.arguments import PathLike, Sizes, as_sizes
+from mrscale.workflows.asking import effects_of, scenario_of, simulated_effects
+from mrscale.workflows.calibrating import calibrate
+from mrscale.workflows.predicting import load_profile, predict
+from mrscale.workflows.reading import find_jobs
+
+log = logging.getLogger(__name__)
+
+
+def write_report(
+    source: PathLike | Profile | pd.DataFrame,
+    *,
+    output: PathLike,
+    nodes: Sizes | None = None,
+    settings: Mapping[str, object] | None = None,
+    title: str | None = None,
+) -> Path:
+    """Writes one HTML page that needs no network, and returns its path.
+
+    The source is a study folder or a profile, or else anything that `calibrate` takes. The charts
+    as SVG, PDF and PNG, and the tables as CSV, go into a folder named after the page, beside it.
+    `nodes` and `settings` are as for `predict`.
+    """
+    page = Path(output).expanduser()
+    if page.suffix.lower() not in (".html", ".htm") or page.is_dir():
+        raise InputError(f"-o: {page}: name a file that ends in .html.")
+    sizes, changes = None if nodes is None else as_sizes(nodes, "--nodes"), settings or {}
+    is_path = not isinstance(source, Profile | pd.DataFrame) and not is_url(source)
+    path = Path(str(source)).expanduser() if is_path else None
+    if path and Study(path).manifest_path.exists():
+        study = Study(path)
+        profile = load_profile(path) if study.profile_path.exists() else calibrate(path)
+        dossier = study_dossier(study, stored_playbook(study), profile, sizes, changes)
+    else:
+        dossier = _plain_dossier(source, path, sizes or DEFAULT_SIZES, changes)
+    draw(dossier, page, title)
+    return page
+
+
+def draw(dossier: Dossier, page: Path, title: str | None = None) -> None:
+    from mrscale.report.page import write_page  # matplotlib takes a second to load
+
+    write_page(dossier, page, title or dossier.name)
+
+
+def study_dossier(
+    study: Study,
+    playbook: Playbook,
+    profile: Profile,
+    sizes: Sequence[int] | None = None,
+    settings: Mapping[str, object] | None = None,
+) -> Dossier:
+    dossier = _dossier(profile, sizes or playbook.forecast.nodes, settings or {})
+    runs = [] if playbook.measured else [run for run in study.runs() if run.counts]
+    if runs and profile.calibration:
+        config_id = choose_config(study, None)
+        nodes = max(run.nodes for run in runs if run.config_id == config_id)
+        alike = [run for run in runs if (run.nodes, run.config_id) == (nodes, config_id)]
+        jobs = [read_jhist(study.history_file(run.job_id)) for run in alike]
+        dossier.real_run = _typical(jobs), nodes
+    name = dossier.real_run[0].name if dossier.real_run else ""
+    dossier.name = name or study.folder.resolve().name
+    if not settings:  # the playbook's questions are about the job as it was measured
+        _add_answers(dossier, playbook, study)
+    dossier.effects = dossier.effects or _usual_effects(dossier)
+    dossier.recipe = recipe_of(study, playbook)
+    return dossier
+
+
+def _add_answers(dossier: Dossier, playbook: Playbook, study: Study) -> None:
+    """A question that can't be answered must not cost the page, after a night of runs."""
+    profile, source = dossier.profile, study.manifest_path
+    questions: list[Scenario | Design] = [*playbook.scenarios, *playbook.factorial]
+    for question in questions:
+        try:
+            if isinstance(question, Scenario):
+                dossier.scenarios.append(scenario_of(question, playbook, profile, source))
+            else:
+                dossier.effects.append(effects_of(question, playbook, profile, study, source))
+        except InputError as error:
+            log.warning("%s", error)
+            name = question.name or "its factorial design"
+            dossier.unanswered.append(f"The playbook asks for {name}, which could not be made.")
+
+
+def _plain_dossier(
+    source: PathLike | Profile | pd.DataFrame,
+    path: Path | None,
+    sizes: Sequence[int],
+    settings: Mapping[str, object],
+) -> Dossier:
+    is_evidence = not (path and path.suffix.lower() in DOCUMENT_SUFFIXES)
+    if isinstance(source, Profile):
+        profile, is_evidence = source, False
+    else:
+        profile = calibrate(source) if is_evidence else load_profile(path or "")
+    dossier = _dossier(profile, sizes, settings)
+    dossier.name = path.resolve().stem if path else "The job"
+    measured = profile.calibration
+    if is_evidence and measured and measured.evidence == "history":
+        last = max(measured.runs, key=lambda run: run.nodes)
+        jobs = find_jobs(str(source), Selection())
+        if job := next((one for one in jobs if one.makespan_s == last.makespan_s), None):
+            dossier.real_run, dossier.name = (job, last.nodes), job.name or dossier.name
+    dossier.effects = _usual_effects(dossier)
+    if path:
+        dossier.recipe = {"This page": f"mrscale report {shlex.quote(path.name)} -o report.html"}
+    return dossier
+
+
+def _dossier(profile: Profile, sizes: Sequence[int], settings: Mapping[str, object]) -> Dossier:
+    changed = what_if(profile, settings)[0]
+    baseline = baseline_nodes(changed, sizes)
+    knee = estimated_knee(changed, min(baseline, *sizes), max(baseline, *sizes))
+    forecast = predict(profile, nodes={baseline, knee, *sizes}, settings=settings)
+    return Dossier(profile, changed, dict(settings), forecast)
+
+
+def _usual_effects(dossier: Dossier) -> list[pd.DataFrame]:
+    """What twice as much of each would do, where the playbook asks nothing else."""
+    if not (design := doublings_design(dossier.asked, dossier.knee_nodes)):
+        return []
+    table = simulated_effects(dossier.asked, design, "The report")
+    table.attrs["name"] = f"Twice as much of each, from {format_count(dossier.knee_nodes, 'node')}"
+    return [table]
+
+
+def _typical(jobs: Sequence[Job]) -> Job:
+    return sorted(jobs, key=lambda job: job.makespan_s or 0)[len(jobs) // 2]

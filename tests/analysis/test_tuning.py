@@ -1,0 +1,108 @@
+import itertools
+import json
+
+import pytest
+
+import mrscale
+from mrscale.analysis.goals import Goal
+from mrscale.analysis.space import space_of
+from mrscale.analysis.tuning import Search, simulator_for
+from mrscale.forecast.knee import knee_of
+from mrscale.forecast.table import Range
+from tests.support import MINICLUSTER, STUDY, cli
+
+# Without luck, so that one simulation is a whole forecast.
+JOB = {"maps": 48, "reduces": 1, "input_bytes": "6g", "shuffle_ratio": 0.5, "map_fixed_s": 4}
+JOB |= {"map_s_per_byte": 2e-7, "reduce_start_s": 4, "reduce_s_per_byte": 1e-7}
+PLATFORM = {"cores_per_node": 2, "containers_per_node": 1, "job_start_s": 10}
+
+
+def profile_with(**limits):
+    return mrscale.Profile.model_validate({"job": JOB, "platform": PLATFORM, "limits": limits})
+
+
+@pytest.fixture(scope="module")
+def small_space():
+    profile = profile_with(splittable=True, file_bytes="512m")
+    vary = {"job.reduces": [1, 4, 8, 16, 48], "job.split_bytes": ["64m", "128m", "512m"]}
+    vary |= {"job.slowstart": [0.05, 1], "platform.containers_per_node": [1, 2, 3]}
+    space = space_of(profile, [2, 4, 6, 12, 24], vary)
+    guess, _ = simulator_for(profile, space)
+    points = list(itertools.product(*space.axes.values()))
+
+    def one_run(point):
+        settings = space.changes(point)
+        time_s = mrscale.predict(profile, nodes=point[0], settings=settings, quick=True).makespan_s[
+            0
+        ]
+        return Range(time_s, time_s, 1.1 * time_s)
+
+    return space, guess, {point: one_run(point) for point in points}
+
+
+@pytest.mark.parametrize("goal", [Goal("time"), Goal("node-hours"), Goal("cost", deadline_s=200)])
+def test_a_tenth_of_the_evaluations_comes_within_2_percent_of_all(small_space, goal):
+    space, guess, everything = small_space
+    search = Search(space, goal, guess, lambda some: map(everything.get, some), space.size // 10)
+    best = search.best()
+    values = {p: goal.value(p[0], one) for p, one in everything.items() if not goal.lateness(one)}
+    assert len(search.seen) <= space.size / 10
+    assert values[best] <= 1.02 * min(values.values())
+
+
+def test_the_advice_is_what_predict_gives_and_keeps_the_deadline():
+    table = mrscale.tune(MINICLUSTER, goal="cost", deadline="50s", price="0,5", budget=24)
+    advice, frontier = table.iloc[0], table[table.choice == "frontier"]
+    again = mrscale.predict(MINICLUSTER, nodes=advice.nodes, settings=table.attrs["settings"])
+    assert advice.makespan_s == again.makespan_s[0] and advice.high_s == again.high_s[0] <= 50
+    assert advice.cost == pytest.approx(0.5 * advice.nodes * advice.makespan_s / 3600, rel=1e-3)
+    assert frontier.cost.is_monotonic_increasing and frontier.makespan_s.is_monotonic_decreasing
+    assert (frontier[frontier.cost < 0.98 * advice.cost].high_s > 50).all()
+
+
+def test_a_deadline_that_nothing_meets_is_called_missed():
+    table = mrscale.tune(profile_with(), goal="cost", deadline=5, budget=4)
+    assert not table.attrs["meets_deadline"] and "Nothing that was tried" in table.attrs["notes"][0]
+
+
+def test_only_settings_that_the_job_can_honour_are_advised():
+    def advice(**limits):
+        return mrscale.tune(profile_with(**limits), nodes=200, budget=4).attrs
+
+    free, gzip = advice(splittable=True), advice(splittable=False, max_reduces=5)
+    assert free["hadoop_job"]["mapreduce.input.fileinputformat.split.maxsize"] < 128 << 20
+    assert free["hadoop_job"]["mapreduce.job.reduces"] > 5 == gzip["settings"]["job.reduces"]
+    for held, why in [(gzip, "as with gzip"), (advice(), "does not say whether")]:
+        assert not any("split" in name for name in held["hadoop_job"])
+        assert any(why in note for note in held["notes"])
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"goal": "speed"}, "--goal: speed is unknown"),
+        ({"deadline": "1:30"}, "hours or minutes"),
+        ({"vary": {"job.split_bytes": "1m,2m"}}, "as with gzip"),
+        ({"vary": {"job.reduces": [4, 9]}}, "at most 5"),
+        ({"vary": {"job.reduces": [0, 1]}}, "1 or more"),
+        ({"vary": ["platform.latency"]}, "can't be tuned"),
+        ({"confirm": True}, "give the study folder"),
+    ],
+)
+def test_a_wrong_request_is_named(options, message):
+    with pytest.raises(mrscale.InputError, match=message):
+        mrscale.tune(profile_with(splittable=False, max_reduces=5), **options)
+
+
+def test_the_command_prints_settings_to_paste():
+    words = ["--nodes", "12", "--set", "job.reduces=1", "--vary", "job.reduces=1,4"]
+    assert "  -D mapreduce.job.reduces=4\n" in cli("tune", STUDY, *words).stdout
+    rows = json.loads(cli("tune", STUDY, *words, "--format", "json").stdout)
+    assert [(row["choice"], row["job.reduces"]) for row in rows[:2]] == [
+        ("advice", 4),
+        ("as it is", 1),
+    ]
+
+
+def test_under_amdahls_law_nodes_stop_paying_at_half_efficiency():
+    assert knee_of({nodes: 10 + 400 / nodes for nodes in range(1, 500)}) == 40
