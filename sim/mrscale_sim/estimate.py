@@ -4,11 +4,12 @@ It is for comparing many similar cases, whose common error a few simulated runs 
 """
 
 import math
+from dataclasses import replace
 from typing import NamedTuple
 
 from mrscale_sim.capacity import Capacity, capacity_of
 from mrscale_sim.collisions import collision_loss
-from mrscale_sim.merge import disk_passes
+from mrscale_sim.merge import disk_passes, map_spills
 from mrscale_sim.network import ACK_SHARE, PAYLOAD_SHARE, message_s
 from mrscale_sim.resource import slowdown
 from mrscale_sim.slots import heartbeat_interval_s
@@ -29,7 +30,20 @@ class Times(NamedTuple):
 
 
 def estimate(job: Job, platform: Platform) -> Times:
-    return _Estimate(job, platform).times()
+    return _Estimate(_as_pulled(job) if job.is_pipelined else job, platform).times()
+
+
+def _as_pulled(job: Job) -> Job:
+    """With the costs that are left if every spill is pushed at once."""
+    if (spills := map_spills(job)) == 1:
+        return job
+    sorted_early = job.reduce_sort_share * (1 - 1 / spills)
+    return replace(
+        job,
+        shuffle_ratio=job.shuffle_ratio * job.spill_ratio,
+        map_s_per_byte=job.map_s_per_byte * (1 - job.map_merge_share),
+        reduce_s_per_byte=job.reduce_s_per_byte * (1 - sorted_early),
+    )
 
 
 class _Estimate:
@@ -71,7 +85,8 @@ class _Estimate:
             first_start_s = self._call_s + min(map_s, waves_before * (one_map_s + self._gap_s))
             if due >= 1:
                 first_start_s = self._call_s + map_s
-            end_s = self._reduces_end_s(map_s, first_start_s, min(1.0, room / job.maps))
+            last_share = min(1.0, room / job.maps) / (map_spills(job) if job.is_pipelined else 1)
+            end_s = self._reduces_end_s(map_s, first_start_s, last_share)
         fixed_s = platform.job_start_s + platform.job_commit_s + 2 * self._set_up_s
         return Times(fixed_s + end_s, map_s, end_s - first_start_s)
 

@@ -66,7 +66,8 @@ class Machines:
 
 
 def _most_computing(job: Job, platform: Platform, capacity: Capacity) -> int:
-    """On one node. Reducers compute beside maps only while they start, or if maps run again."""
-    if platform.scheduler == "yarn" or job.reduce_start_s or platform.node_failures_s:
+    """On one node. Reducers compute beside maps only to start, for snapshots or past a failure."""
+    beside_maps = job.reduce_start_s or platform.node_failures_s or job.snapshots
+    if platform.scheduler == "yarn" or beside_maps:
         return capacity.tasks_per_node
     return max(platform.map_slots, platform.reduce_slots if job.reduces else 0)

@@ -1,4 +1,4 @@
-"""What a reducer's input costs its disk, once it no longer fits in memory."""
+"""When a task's data no longer fits in memory, and what that costs a reducer's disk."""
 
 import math
 
@@ -8,6 +8,13 @@ from mrscale_sim.spec import Job
 _BUFFERED_SHARE = 0.8 * 0.7 * 0.66
 # mapreduce.task.io.sort.factor
 _MERGE_FACTOR = 10
+_MOST_MAP_SPILLS = 8
+
+
+def map_spills(job: Job) -> int:
+    """Of the mean map. More than a few would overlap the shuffle hardly any better."""
+    output_bytes = job.input_bytes * job.shuffle_ratio / job.maps
+    return max(1, min(_MOST_MAP_SPILLS, math.ceil(output_bytes / job.spill_bytes)))
 
 
 def spills(job: Job, size_bytes: float) -> bool:

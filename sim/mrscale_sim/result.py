@@ -15,6 +15,7 @@ class Result:
     reduces: Sequence[Attempt]
     fetched_bytes: float
     task_capacity: int
+    snapshots_s: Sequence[float] = ()
 
     @property
     def map_s(self) -> float:

@@ -30,7 +30,7 @@ _NO_TIME = -1.0
 
 
 @dataclass(slots=True, eq=False)
-class _Copier:
+class Copier:
     """One reducer's shuffle. What it has counts from the moment that it asks for it."""
 
     attempt: Attempt
@@ -62,8 +62,8 @@ class PullShuffle:
         self._machines, self._network, self._maps_left_s = machines, network, maps_left_s
         self._reduces, self._room = reduces, capacity.reduces
         self._served: set[Attempt] = set()  # those that have their input, and still run
-        self._copiers: dict[Attempt, _Copier] = {}
-        self._idle: list[_Copier] = []
+        self._copiers: dict[Attempt, Copier] = {}
+        self._idle: list[Copier] = []
         self._outputs = MapOutputs(platform)
         self._complete_s = 0.0
         self.fetched_bytes = 0.0
@@ -88,7 +88,7 @@ class PullShuffle:
 
     def start(self, attempt: Attempt, size_bytes: float, then: Stage) -> None:
         passes = disk_passes(self._job, size_bytes)
-        copier = _Copier(attempt, then, size_bytes, passes, self._clock.now_s)
+        copier = Copier(attempt, then, size_bytes, passes, self._clock.now_s)
         self._copiers[attempt] = copier
         attempt.then = self._end_round
         self._plan_look(copier, self._clock.now_s)
@@ -103,14 +103,14 @@ class PullShuffle:
             return 0.0
         return copier.share - (copier.round_share / 2 if attempt.parts else 0.0)
 
-    def _plan_look(self, copier: _Copier, time_s: float) -> None:
+    def _plan_look(self, copier: Copier, time_s: float) -> None:
         if pause_s := self._job.fetch_pause_s:
             pauses = max(0, math.ceil((time_s - copier.awake_s) / pause_s))
             time_s = max(time_s, copier.awake_s + pauses * pause_s)
         copier.look_s = time_s
         self._clock.at(time_s, self._look, copier)
 
-    def _look(self, copier: _Copier) -> None:
+    def _look(self, copier: Copier) -> None:
         attempt = copier.attempt
         if copier.look_s != self._clock.now_s or attempt.then is None:
             return  # the plan has changed, or the attempt was stopped
@@ -124,7 +124,7 @@ class PullShuffle:
         else:
             self._start_round(copier)
 
-    def _start_round(self, copier: _Copier) -> None:
+    def _start_round(self, copier: Copier) -> None:
         attempt, outputs = copier.attempt, self._outputs
         copier.round_share = max(0.0, outputs.share - copier.share)
         batch = Round(
@@ -166,14 +166,17 @@ class PullShuffle:
         elif self._outputs.maps == self._job.maps:
             self._plan_look(copier, max(now_s, self._complete_s))
         else:
-            self._plan_look(copier, now_s + self._rest_s(copier))
+            self._plan_look(copier, now_s + self._rest_s(copier, self._lead_s(copier)))
 
-    def _rest_s(self, copier: _Copier) -> float:
+    def _lead_s(self, copier: Copier) -> float:
+        """By how much it would end before the maps, at its last round's pace."""
+        if not copier.round_share:
+            return 0.0
+        round_s = max(self._clock.now_s - copier.round_start_s, copier.crowded_round_s)
+        return self._maps_left_s() - (1 - copier.share) / copier.round_share * round_s
+
+    def _rest_s(self, copier: Copier, lead_s: float) -> float:
         round_s, left_s = self._clock.now_s - copier.round_start_s, self._maps_left_s()
-        lead_s = 0.0
-        if copier.round_share:
-            rounds_left = (1 - copier.share) / copier.round_share
-            lead_s = left_s - rounds_left * max(round_s, copier.crowded_round_s)
         phase_s = self._clock.now_s + left_s
         shortest_s = min(
             _SHORTEST_ROUND_SHARE * phase_s, left_s / 2 + _SHORTEST_LAST_ROUND_SHARE * phase_s

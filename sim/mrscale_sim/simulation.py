@@ -11,6 +11,7 @@ from mrscale_sim.machines import Machines
 from mrscale_sim.merge import spills
 from mrscale_sim.mishaps import Mishaps, node_deaths
 from mrscale_sim.network import Network
+from mrscale_sim.pipelining import PipelinedShuffle
 from mrscale_sim.placement import InOrder, place_splits
 from mrscale_sim.result import Result
 from mrscale_sim.shuffle import PullShuffle
@@ -54,9 +55,9 @@ class _Simulation:
         self._mishaps = Mishaps(job, seed) if job.straggler_rate or job.failure_rate else None
         self.maps = Tasks(MAP, job.maps, place_splits(job, platform, machines.dead, seed))
         self.reduces = Tasks(REDUCE, job.reduces, InOrder())
-        self._shuffle = PullShuffle(
-            clock, job, platform, capacity, self.reduces, machines, network, self._maps_left_s
-        )
+        parts = clock, job, platform, capacity, self.reduces, machines, network, self._maps_left_s
+        self._pipes = PipelinedShuffle(*parts, work) if job.is_pipelined else None
+        self._shuffle = self._pipes or PullShuffle(*parts)
         self._scheduler = _SCHEDULERS[platform.scheduler](clock, job, platform, capacity, self)
         self._speculators = {
             tasks.kind: Speculator(clock, platform, tasks, self, self._scheduler)
@@ -80,6 +81,7 @@ class _Simulation:
             self.reduces.attempts,
             self._shuffle.fetched_bytes,
             self._capacity.tasks,
+            self._pipes.snapshots_s if self._pipes else (),
         )
 
     def launch(self, attempt: Attempt) -> None:
@@ -117,6 +119,8 @@ class _Simulation:
         job, machines, now_s = self._job, self._machines, self._clock.now_s
         work_s = self._work.map_s[attempt.task]
         self._started_map_work_s += work_s + _LEAST_WORK_S
+        if self._pipes is not None:
+            work_s = self._pipes.begin_map(attempt, work_s)
         if self._first_wave_left:
             self._first_wave_left -= 1
             work_s += job.map_first_wave_s
@@ -133,6 +137,16 @@ class _Simulation:
             on_its_way_s = attempt.start_s - now_s if attempt.start_s > now_s else 0.0
             machines.use_disk(attempt, attempt.node, disk_bytes, on_its_way_s + duration_s)
         machines.compute(attempt, duration_s)
+        if self._pipes is not None:
+            self._pipes.plan_spills(attempt)
+            if attempt.then is self._succeeded:
+                attempt.then = self._merge_spills
+
+    def _merge_spills(self, attempt: Attempt) -> None:
+        assert self._pipes is not None
+        attempt.then, attempt.work_s = self._succeeded, _LEAST_WORK_S  # its progress stays full
+        merge_s = self._pipes.merge_s(attempt)
+        self._machines.compute(attempt, merge_s / self._machines.speeds[attempt.node])
 
     def _read_remotely(self, attempt: Attempt, at_least_s: float) -> None:
         size_bytes = self._job.input_bytes * self._work.map_share[attempt.task]
@@ -150,7 +164,8 @@ class _Simulation:
 
     def _reduce(self, attempt: Attempt) -> None:
         attempt.shuffle_end_s = self._clock.now_s
-        duration_s = self._last_stage_s(attempt, self._work.reduce_s[attempt.task])
+        work_s = self._pipes.reduce_s(attempt) if self._pipes else self._work.reduce_s[attempt.task]
+        duration_s = self._last_stage_s(attempt, work_s)
         if spills(self._job, size_bytes := self._work.reduce_bytes[attempt.task]):
             self._machines.use_disk(attempt, attempt.node, size_bytes, duration_s)
         self._machines.compute(attempt, duration_s)
@@ -179,7 +194,10 @@ class _Simulation:
         if tasks is self.reduces:
             self._shuffle.leave(attempt)
         if tasks is self.maps and self._job.reduces:
-            self._shuffle.publish(attempt.node, self._work.map_share[attempt.task])
+            if self._pipes is None:
+                self._shuffle.publish(attempt.node, self._work.map_share[attempt.task])
+            else:
+                self._pipes.finish_map(attempt)
             if self._speculators:
                 self._speculate()
         elif tasks.done == tasks.count:
@@ -218,7 +236,7 @@ class _Simulation:
     def _expire_node(self, node: int) -> None:
         for attempt in self._running_on(node):
             self.kill(attempt)
-        if self._job.reduces:  # else the maps' output is in HDFS
+        if self._job.reduces and not self._pipes:  # else their output is in HDFS, or was pushed
             self.maps.lose_results_on(node)
             self._scheduler.tasks_added()
 

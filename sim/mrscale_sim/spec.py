@@ -39,6 +39,19 @@ class Job:
     straggler_slowdown: float
     failure_rate: float
 
+    shuffle: Literal["pull", "pipelined"]
+    spill_bytes: int
+    spill_ratio: float
+    map_merge_share: float
+    reduce_sort_share: float
+    push_connections: int | None
+    checkpoints: int
+    snapshots: Sequence[float]
+
+    @property
+    def is_pipelined(self) -> bool:
+        return self.shuffle == "pipelined" and self.reduces > 0
+
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Platform:

@@ -1,5 +1,6 @@
 """Many runs, on all cores where that pays."""
 
+import math
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -17,11 +18,13 @@ class Summary(NamedTuple):
     map_s: float
     reduce_s: float
     utilisation: float
+    first_snapshot_s: float = math.nan
 
 
 def summarise(job: Job, platform: Platform, seed: int) -> Summary:
     result = simulate(job, platform, seed)
-    return Summary(result.makespan_s, result.map_s, result.reduce_s, result.utilisation)
+    times_s = result.makespan_s, result.map_s, result.reduce_s
+    return Summary(*times_s, result.utilisation, *result.snapshots_s[:1])
 
 
 def sweep(cases: Sequence[Case]) -> Iterator[Summary]:
