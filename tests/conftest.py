@@ -37,19 +37,20 @@ def write(tmp_path):
 
 @pytest.fixture
 def start(tmp_path_factory):
-    """Starts mrscale in the background. `messages()` gives its standard error so far."""
+    """Starts mrscale in the background. `messages()` and `output()` give its two streams so far."""
     started = []
 
     def start_command(*arguments, prefix=()):
         log = tmp_path_factory.mktemp("harness") / "stderr"
-        with log.open("w") as stderr:
+        with log.open("w") as stderr, log.with_name("stdout").open("w") as stdout:
             harness = subprocess.Popen(
                 [*prefix, *MRSCALE, *map(str, arguments)],
+                stdout=stdout,
                 stderr=stderr,
                 # As at a terminal, even if the tests run in the background with Ctrl-C ignored.
                 preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
             )
-        harness.messages = log.read_text
+        harness.messages, harness.output = log.read_text, log.with_name("stdout").read_text
         started.append(harness)
         return harness
 

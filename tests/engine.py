@@ -18,7 +18,7 @@ from tests.support import eventually
 
 BASE_IMAGE = "mrscale-test-base"
 # Debian's engine is given no registry, so the base is made here. It has no Java.
-BASE_PACKAGES = "openssh-server,python3-minimal,iproute2,procps"
+BASE_PACKAGES = "openssh-server,python3,iproute2,procps"
 
 
 class NoEngine(Exception):

@@ -1,6 +1,7 @@
 """The mini-cluster, on a real engine."""
 
 import json
+import signal
 
 import pytest
 import yaml
@@ -56,6 +57,8 @@ def test_a_sweep_runs_on_containers_and_outlives_a_killed_harness(engine, start,
         ("n2-r1", "disturbed: mrscale was stopped", "", "quota"),
         ("n2-r1-try2", "", "2", "quota"),
     ]
+    assert float(runs_of(study)["n1-r1"]["outside_load_pct"]) < 10
+    assert "After 1 run, the forecast for" in harness.messages()
     profile = yaml.safe_load((study / "profile.yaml").read_text())
     assert profile["platform"]["cores_per_node"] == 0.8
     assert profile["platform"]["node_bandwidth"] == 10e6
@@ -73,7 +76,22 @@ def test_check_measures_the_limits_and_warns_of_quotas_beyond_the_engine(engine,
     assert 0 < rows["worker1"]["bandwidth_mbps"] <= 82 and rows["worker1"]["cpu_mflops"] > 0
 
 
-def test_a_cluster_stays_up_until_destroy_which_spares_all_else(engine, write, tmp_path):
+def assert_watch_sees_load_across_a_lost_connection(engine, start, inventory):
+    worker = ["exec", f"{Engine().prefix}-worker1"]
+    watch = start("watch", "-i", inventory, "--format", "json", prefix=engine.prefix)
+    eventually(lambda: '"ok"' in watch.output() or watch.poll())
+    sessions = engine.docker(*worker, "pgrep", "-u", "mrscale", "-x", "sshd").split()
+    engine.docker(*worker, "kill", "-KILL", *sessions)
+    assert "ALARM" not in watch.output()
+    engine.docker(*worker, "bash", "-c", "while [ $SECONDS -lt 8 ]; do :; done")
+    eventually(lambda: "ALARM" in watch.output() or watch.poll())
+    watch.send_signal(signal.SIGINT)
+    assert watch.wait(timeout=60) == 0, watch.messages()
+    assert [row["state"] for row in json.loads(watch.output())] == ["ok", "ALARM"]
+    eventually(lambda: "agent.py" not in engine.docker(*worker, "ps", "-eo", "args"))
+
+
+def test_a_cluster_stays_up_until_destroy_which_spares_all_else(engine, start, write, tmp_path):
     def cluster(*words):
         return cli("cluster", *words, "-i", write("i.yaml", INVENTORY), prefix=engine.prefix)
 
@@ -100,6 +118,8 @@ def test_a_cluster_stays_up_until_destroy_which_spares_all_else(engine, write, t
     assert "another size or inventory" in cluster("up", "--nodes", "2").stderr
     sweep = cli("run", write("p.yaml", PLAYBOOK), "-i", plain, cwd=tmp_path, prefix=engine.prefix)
     assert sweep.returncode == 2 and "mrscale cluster down" in sweep.stderr
+
+    assert_watch_sees_load_across_a_lost_connection(engine, start, plain)
 
     datanode = engine.docker(
         "exec", f"{prefix}-worker1", "pgrep", "-f", "bin/java.*DataNode$", "-n"

@@ -63,10 +63,14 @@ def test_a_workload_that_could_not_run_is_refused(write, text, message):
         load_playbook(write("p.yaml", f"nodes: 1\n{text}"), {})
 
 
-@pytest.mark.parametrize("path", sorted((ROOT / "playbooks").iterdir()), ids=lambda path: path.stem)
+@pytest.mark.parametrize(
+    "path", sorted((ROOT / "playbooks").glob("*.yaml")), ids=lambda path: path.stem
+)
 def test_each_shipped_playbook_loads(path):
     playbook = load_playbook(path, {})
-    assert len(playbook.measured.runs if playbook.measured else playbook.nodes) >= 3
+    assert (
+        len(playbook.measured.runs if playbook.measured else playbook.nodes) >= 3 or playbook.online
+    )
 
 
 def test_the_thesis_experiment_is_fitted_to_the_inventory(write, tmp_path):

@@ -20,7 +20,7 @@ MAX_ROWS = 100_000
 # Columns that may hold two values and still are no factors.
 _BOOKKEEPING = re.compile(
     r"(run|job|config)_id|id|seed|status|excluded_reason|node_managers|notes?|comments?"
-    r"|makespan_s|map_s|reduce_s|speedup|efficiency"
+    r"|makespan_s|map_s|reduce_s|speedup|efficiency|outside_load_pct"
 )
 # Nor are these. But a `replication` that does not count 1, 2, 3 is HDFS's.
 _COUNTER = re.compile(r"(run|rep|repeat|repetition|replicate|replication|trial)(_(no|number))?")

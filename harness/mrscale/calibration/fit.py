@@ -32,6 +32,7 @@ def fit_profile(
     settings: Mapping[str, object],
     seed: int,
     mix: Mix = MIXES["hypercube"],
+    validated: bool = True,
 ) -> Profile:
     """The profile is of the first run's job. A table of times has no conditions."""
     sizes = {run.nodes for run in runs}
@@ -47,7 +48,7 @@ def fit_profile(
     calibration = profile.calibration
     good = [run for run, one in zip(runs, calibration.runs, strict=True) if one.counts]
     good += [run for run in runs if run.nodes > calibration.largest_nodes]
-    if not holdout and (larger := validation.sizes_to_check(good)):
+    if validated and not holdout and (larger := validation.sizes_to_check(good)):
         check = fitter.profile(good, larger, "Checking the fit on the larger sizes").calibration
         assert check
         checked = calibration.model_copy(update={"validation": check.validation})

@@ -27,7 +27,7 @@ MAX_SETUPS = 200
 
 _NAME_COLUMNS = ("series", "name", "job", "job_name", "workload", "benchmark", "config_id")
 # Those of runs.csv that say nothing about what was run.
-_HARMLESS_COLUMNS = {"run_id", "job_id", "repetition", "node_managers"}
+_HARMLESS_COLUMNS = {"run_id", "job_id", "repetition", "node_managers", "outside_load_pct"}
 _SUCCESSES = {"SUCCEEDED", "SUCCESS", "SUCCESSFUL", "OK", "DONE", "COMPLETED", "FINISHED"}
 _FAILURES = {"FAILED", "FAIL", "FAILURE", "KILLED", "ERROR", "TIMEOUT", "CANCELLED", "RUNNING"}
 _TIME_COLUMNS = ("makespan_s", "map_s", "reduce_s")

@@ -18,6 +18,7 @@ from mrscale.cli.commands import (
     report,
     run,
     tune,
+    watch,
 )
 
 app = typer.Typer(
@@ -33,6 +34,7 @@ app.add_typer(report.app)
 app.add_typer(tune.app)
 app.add_typer(factorial.app)
 app.add_typer(history.app)
+app.add_typer(watch.app)
 app.add_typer(export.app)
 app.add_typer(importing.app)
 app.add_typer(prepare.app)

@@ -5,7 +5,9 @@ import shutil
 import sys
 import tempfile
 import textwrap
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from functools import partial
 from itertools import islice
 from typing import IO
 
@@ -19,7 +21,8 @@ Rows = Iterable[Mapping[str, object]]
 
 _MAX_NOTE_WIDTH = 100
 _DECIMALS = {"speedup": 2, "efficiency": 4, "container_hours": 3}
-_OF_ANY_MAGNITUDE = ("effect", "node_hours", "cost", "slowstart")
+_OF_ANY_MAGNITUDE = ("effect", "node_hours", "cost", "slowstart", "value")
+_LEAST_LIVE_WIDTH = 8
 _ROWS_AT_ONCE = 500
 _MAX_BYTES_IN_MEMORY = 1 << 20
 
@@ -48,6 +51,23 @@ def print_rows(columns: Sequence[str], rows: Rows, output_format: Format) -> Non
         shutil.copyfileobj(spool, sys.stdout)
 
 
+def print_live(columns: Sequence[str], rows: Rows, output_format: Format) -> None:
+    """Each row as it comes. Ctrl-C is the usual end, and leaves the output whole."""
+
+    def until_stopped() -> Iterator[Mapping[str, object]]:
+        with suppress(KeyboardInterrupt):
+            yield from rows
+
+    forms: dict[Format, Callable[[Sequence[str], Rows], Iterator[str]]] = {
+        Format.CSV: partial(_as_csv, at_once=1),
+        Format.JSON: _as_json,
+        Format.TABLE: _spaced,
+    }
+    with suppress(KeyboardInterrupt):
+        for text in forms[output_format](columns, until_stopped()):
+            print(text, end="", flush=True)
+
+
 def print_notes(notes: Iterable[str], output_format: Format) -> None:
     """Beside CSV and JSON they go to standard error, so that the output still parses."""
     stream = sys.stdout if output_format is Format.TABLE else sys.stderr
@@ -57,10 +77,10 @@ def print_notes(notes: Iterable[str], output_format: Format) -> None:
         print("\n" + printable(wrapped), file=stream)
 
 
-def _as_csv(columns: Sequence[str], rows: Rows) -> Iterator[str]:
+def _as_csv(columns: Sequence[str], rows: Rows, at_once: int = _ROWS_AT_ONCE) -> Iterator[str]:
     header, left = format_csv(columns, []), iter(rows)
     yield header
-    while batch := list(islice(left, _ROWS_AT_ONCE)):
+    while batch := list(islice(left, at_once)):
         yield format_csv(columns, batch).removeprefix(header)
 
 
@@ -72,6 +92,16 @@ def _as_json(columns: Sequence[str], rows: Rows) -> Iterator[str]:
         yield f"{opening}\n  {{\n    {cells[1:-1]}\n  }}"
         opening = ","
     yield "[]\n" if opening == "[" else "\n]\n"
+
+
+def _spaced(columns: Sequence[str], rows: Rows) -> Iterator[str]:
+    """Columns widen as they must, since later rows are not known."""
+    widths = [max(_LEAST_LIVE_WIDTH, len(name)) for name in columns]
+    for number, row in enumerate(rows):
+        cells = [_cell(name, row.get(name)) for name in columns]
+        widths = list(map(max, widths, map(len, cells)))
+        for line in [columns] * (number == 0) + [cells]:
+            yield "  ".join(map(str.ljust, line, widths)).rstrip() + "\n"
 
 
 def _aligned(columns: Sequence[str], rows: Rows, spool: IO[str]) -> Iterator[str]:

@@ -19,7 +19,7 @@ def short_digest(*parts: object) -> str:
     return hashlib.sha256(repr(parts).encode()).hexdigest()[:12]
 
 
-def cached(name: str, recipe: object, build: Callable[[Path], None]) -> Path:
+def cached(name: str, recipe: object, build: Callable[[Path], object]) -> Path:
     """The file or folder that `build` makes, built once for each recipe and never half."""
     path = cache_dir() / f"{short_digest(recipe)}-{name}"
     if not path.exists():

@@ -14,6 +14,7 @@ from mrscale.cluster.transport import check_output, tail
 from mrscale.files.errors import InputError, MrscaleError
 
 STANDING_ID = "standing"  # of the cluster that `cluster up` leaves running
+NODE_PATH = "PATH=/usr/local/bin:/usr/bin:/bin:/usr/sbin:/sbin"
 
 _CONTROL_SCRIPT = (Path(__file__).parent / "control.sh").read_bytes()
 _LOG_TAIL_BYTES = 30_000
@@ -112,7 +113,7 @@ class Host:
         # An empty environment, so that the user's own Hadoop or Java settings change nothing.
         environment = [
             "-i",
-            "PATH=/usr/local/bin:/usr/bin:/bin:/usr/sbin:/sbin",
+            NODE_PATH,
             "LANG=C.UTF-8",
             f"JAVA_HOME={installed.java_home}",
             f"HADOOP_HOME={hadoop_home}",

@@ -2,6 +2,7 @@
 
 import math
 import re
+import time
 from collections.abc import Callable, Mapping
 from functools import partial
 from pathlib import Path
@@ -20,10 +21,11 @@ _POLL_INTERVAL_S = 2
 
 
 class DeployedBench(Bench):
-    def __init__(self, cluster: Cluster) -> None:
+    def __init__(self, cluster: Cluster, *, runs_alone: bool = True) -> None:
         super().__init__(cluster.master.host, cluster.master.conf_dir, "/mrscale")
         self.cluster = cluster
-        self._api = cluster.api
+        self._api, self._runs_alone = cluster.api, runs_alone
+        self.submitted_s = 0.0  # of the newest job, on the monotonic clock
 
     def load(
         self, files: Mapping[str, Path], folder: str, settings: Mapping[str, object], report: Report
@@ -62,7 +64,8 @@ class DeployedBench(Bench):
         report: Report,
         on_job_id: Callable[[str], None] = lambda _: None,
     ) -> Ending:
-        self.cluster.wait_until_idle()
+        if self._runs_alone:
+            self.cluster.wait_until_idle()
         self._launch_jar(name, command, {"mapreduce.job.tags": name})
 
         def ended_application() -> dict[str, Any] | None:
@@ -75,6 +78,8 @@ class DeployedBench(Bench):
                     raise MrscaleError(self.host.describe(name, "ended without submitting a job"))
                 return None
             application = applications[0]
+            if not application["finishedTime"]:
+                self.submitted_s = time.monotonic() - application["elapsedTime"] / 1000
             on_job_id(_job_id(application))
             report(application["progress"] / 100)
             is_over = client_ended and application["finalStatus"] != "UNDEFINED"
@@ -96,6 +101,16 @@ class DeployedBench(Bench):
         self.cluster.check_daemons(force=True)  # a death in the last seconds spoils the run too
         succeeded = application["finalStatus"] == "SUCCEEDED"
         return Ending(_job_id(application), succeeded, application["diagnostics"])
+
+    def kill_job(self, job_id: str) -> None:
+        """Through its master, which then still writes a history. It does not wait."""
+        patience = {"yarn.app.mapreduce.am.hard-kill-timeout-ms": 600_000}
+        kill = ["org.apache.hadoop.mapred.JobClient", "-kill", job_id]
+        self._launch(f"kill-{job_id}", kill, patience)
+
+    def forget(self, name: str) -> None:
+        """Deletes an ended job's files on the master."""
+        self.host.run("rm", "-rf", self._folder_of(name), self.host.log_dir / f"{name}.log")
 
     def history(self, job_id: str) -> dict[str, bytes]:
         hdfs = self._api.hdfs

@@ -7,6 +7,7 @@ from typing import TypeVar
 
 import requests
 from hdfs import HdfsError
+from urllib3.exceptions import HTTPError
 
 from mrscale.cluster.parallel import abandoned
 from mrscale.cluster.transport import Dropped
@@ -15,7 +16,7 @@ from mrscale.files.errors import MrscaleError
 T = TypeVar("T")
 
 # What a daemon that is still starting answers with, or a connection that will be made again.
-NOT_YET = (requests.RequestException, HdfsError, Dropped)
+NOT_YET = (requests.RequestException, HTTPError, HdfsError, Dropped)
 
 
 def wait_for(

@@ -4,13 +4,18 @@ import logging
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 from mrscale.cluster.cache import short_digest
+from mrscale.cluster.daemons import Cluster
 from mrscale.cluster.deployment import Deployment
-from mrscale.cluster.host import STANDING_ID, Host, clusters_on, in_use
-from mrscale.cluster.inventory import Inventory
+from mrscale.cluster.host import STANDING_ID, Host, Installed, clusters_on, in_use
+from mrscale.cluster.installation import install_hadoop
+from mrscale.cluster.inventory import DeployedInventory, Inventory
+from mrscale.cluster.jdk import find_jdk
+from mrscale.cluster.jobs import DeployedBench
 from mrscale.cluster.layout import Layout, Node, saved_layout
+from mrscale.cluster.machines import Machines
 from mrscale.cluster.parallel import in_parallel
 from mrscale.cluster.polling import NOT_YET
 from mrscale.cluster.providers.kinds import provider_for
@@ -64,6 +69,33 @@ def running_layout(inventory: Inventory, *, or_ended: bool = False) -> Iterator[
             for one in ids or (states if or_ended else ())
         )
         yield next(filter(None, layouts), None)
+
+
+@contextmanager
+def standing_bench(layout: Layout, inventory: Inventory) -> Iterator[DeployedBench]:
+    """For submitting jobs to the cluster that `cluster up` left running."""
+    master = layout.master.host
+    if master.cluster_id != STANDING_ID or not isinstance(inventory, DeployedInventory):
+        raise InputError(
+            "A sweep is timing jobs on this cluster, so no other may run. Wait for it."
+        )
+    if inventory.kind == "local":
+        master.installed = Installed(java_home=PurePosixPath(find_jdk()))
+    install_hadoop(master, inventory, [])  # which only finds what is there
+    workers = tuple(node.host.machine for node in layout.workers)
+    cluster = Cluster(
+        layout,
+        Machines(
+            inventory=inventory,
+            master=master.machine,
+            workers=workers,
+            isolation="",
+            cores=0,
+            containers_per_node=0,
+        ),
+    )
+    with closing(cluster.api):
+        yield DeployedBench(cluster, runs_alone=False)
 
 
 def status_of(layout: Layout) -> list[NodeStatus]:

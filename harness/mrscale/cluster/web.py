@@ -73,6 +73,13 @@ class MasterApi:
         listing = self._get("rm_web", "ws/v1/cluster/apps", applicationTags=tag).json()["apps"]
         return list((listing or {}).get("app", []))
 
+    def succeeded_maps(self, job_id: str) -> set[str]:
+        """The ids of a running job's attempts, from its master."""
+        master = f"proxy/{job_id.replace('job_', 'application_')}/ws/v1/mapreduce"
+        listing = self._get("rm_web", f"{master}/jobs/{job_id}/tasks", type="m").json()["tasks"]
+        tasks = (listing or {}).get("task", [])
+        return {task["successfulAttempt"] for task in tasks if task["state"] == "SUCCEEDED"}
+
     def history_server_is_up(self) -> bool:
         return "historyInfo" in self._get("history_web", "ws/v1/history/info").json()
 

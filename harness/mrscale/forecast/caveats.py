@@ -36,6 +36,13 @@ def caveats(profile: Profile, *, quick: bool) -> list[str]:
     if measured and measured.evidence == "times":
         sentences.append(_ABOUT_TIMES)
     sentences.append(premises(profile))
+    if job.shuffle == "pipelined":
+        sentences.append(
+            "Stock Hadoop has no pipelined shuffle, so no run stands behind this model of "
+            f"MapReduce Online's. It takes the final merge to be {100 * job.map_merge_share:g} % "
+            f"of a map's work on its bytes, and sorting {100 * job.reduce_sort_share:g} % of a "
+            "reducer's."
+        )
     if measured is None:
         return [*sentences, "This profile was not calibrated, so no measurement stands behind it."]
     if profile.model < MODEL_VERSION:

@@ -30,7 +30,7 @@ _COLUMNS = {
     "beyond_data": "float64",
     "utilisation_pct": "float64",
 }
-_DECIMALS = dict.fromkeys(_COLUMNS, 2) | {"speedup": 3, "efficiency": 6}
+_DECIMALS = dict.fromkeys(_COLUMNS, 2) | {"speedup": 3, "efficiency": 6, "first_snapshot_s": 2}
 
 # Tasks simulated for one size's forecast, and for each limit that is relieved there.
 _FORECAST_TASKS = 20_000
@@ -83,6 +83,8 @@ def forecast_table(
         speedup = baseline * work * first["makespan_s"] / max(row["makespan_s"], 1e-9)
         row |= {"speedup": speedup, "efficiency": speedup / nodes}
     columns = _COLUMNS | ({"input_bytes": "int64"} if grow_from else {})
+    if profile.job.shuffle == "pipelined" and profile.job.snapshots:
+        columns["first_snapshot_s"] = "float64"
     table = pd.DataFrame([rows[nodes] for nodes in sizes], columns=list(columns))
     return table.astype(columns).round(_DECIMALS)
 

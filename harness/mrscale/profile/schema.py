@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import BeforeValidator, Field, field_validator
+from pydantic import AfterValidator, BeforeValidator, Field, field_validator
 
 from mrscale.files.documents import read_document, write_document
 from mrscale.files.errors import suggest
@@ -70,6 +70,17 @@ class JobProfile(Record):
     straggler_rate: Fraction = 0
     straggler_slowdown: Number = Field(5, ge=1, le=1000)
     failure_rate: Fraction = 0
+
+    shuffle: Annotated[Literal["pull", "pipelined"], Lowercase] = "pull"
+    spill_bytes: Bytes = Field(80 << 20, ge=1000, le=1 << 50)
+    spill_ratio: Number = Field(1, ge=1, le=1000)
+    map_merge_share: Fraction = 0.15
+    reduce_sort_share: Fraction = 0.1
+    push_connections: Annotated[Count, Field(ge=0)] | None = None
+    checkpoints: Count = Field(0, ge=0, le=1000)
+    snapshots: Annotated[list[Fraction], _ListOrText, AfterValidator(sorted)] = Field(
+        default_factory=list, max_length=100
+    )
 
 
 class PlatformProfile(Record):
@@ -238,6 +249,11 @@ SETTING_TYPES: dict[str, Any] = {
 }
 
 
+# Keys that only the pipelined shuffle reads.
+PIPELINE_KEYS = (
+    *("job.spill_bytes", "job.spill_ratio", "job.map_merge_share", "job.reduce_sort_share"),
+    *("job.push_connections", "job.checkpoints", "job.snapshots"),
+)
 # Keys that only one of the schedulers reads.
 SCHEDULER_KEYS = {
     "yarn": (

@@ -10,7 +10,7 @@ from mrscale.files.text import format_bytes, format_count
 from mrscale.files.units import parse_bytes
 from mrscale.profile.hadoop import KEYS_BY_HADOOP_NAME
 from mrscale.profile.samples import Values, offsets_of, samples_from
-from mrscale.profile.schema import MAX_MAPS, SCHEDULER_KEYS, SETTING_TYPES, Profile
+from mrscale.profile.schema import MAX_MAPS, PIPELINE_KEYS, SCHEDULER_KEYS, SETTING_TYPES, Profile
 
 # No profile holds it. It sets job.maps, and keeps the input.
 SPLIT_KEY = "job.split_bytes"
@@ -89,7 +89,7 @@ def what_if(
     if not settings:
         return profile, []
     before, changes = values_of(profile), parse_settings(settings, place)
-    notes = _settle_scheduling(profile, changes)
+    notes = [*_settle_scheduling(profile, changes), *_settle_shuffle(profile, changes)]
     samples = [resized(sample, changes) for sample in samples_from(before, profile.samples)]
     after = resized(before, changes)
     changed = _with_values(profile, after, samples, changes, place)
@@ -201,6 +201,16 @@ def _settle_scheduling(profile: Profile, changes: dict[str, Any]) -> list[str]:
     if changes.get("platform.rack_bandwidth") and is_rackless:
         notes.append("Without platform.nodes_per_rack, platform.rack_bandwidth has no effect.")
     return notes
+
+
+def _settle_shuffle(profile: Profile, changes: dict[str, Any]) -> list[str]:
+    if changes.get("job.shuffle", profile.job.shuffle) == "pull":
+        unread = [key for key in PIPELINE_KEYS if key in changes]
+        return [f"Without job.shuffle=pipelined, setting {key} has no effect." for key in unread]
+    if profile.job.shuffle == "pull" and "job.slowstart" not in changes:
+        changes["job.slowstart"] = 0.0
+        return ["Reducers start at once, with job.slowstart=0, so that the maps can push to them."]
+    return []
 
 
 def known_key(typed: str, place: str) -> str:

@@ -19,6 +19,8 @@ class Dossier:
     real_run: tuple[Job, int] | None = None  # with its nodes
     scenarios: list[pd.DataFrame] = field(default_factory=list)
     effects: list[pd.DataFrame] = field(default_factory=list)
+    curves: pd.DataFrame = field(default_factory=pd.DataFrame)  # of an online job
+    convergence: pd.DataFrame = field(default_factory=pd.DataFrame)  # of the forecast
     unanswered: list[str] = field(default_factory=list)
     recipe: dict[str, str] = field(default_factory=dict)  # what it takes to repeat the study
 

@@ -11,7 +11,7 @@ from mrscale.calibration.judgement import judgement
 from mrscale.files.text import format_count, format_list, format_time
 from mrscale.forecast.timeline import simulated_job
 from mrscale.profile.settings import resized, values_of
-from mrscale.report import charts
+from mrscale.report import charts, convergence
 from mrscale.report.answer import limits_by_size
 from mrscale.report.dossier import Dossier
 from mrscale.report.tables import Shown, rival_tables, scaling_table, shown
@@ -46,6 +46,8 @@ def sections(dossier: Dossier) -> Iterator[Section]:
     yield Section("bottlenecks", "What holds it back", [explanation], table=shown(limits))
     yield from _timelines(dossier)
     yield from _rivals(dossier)
+    yield from _early_results(dossier)
+    yield from _convergence(dossier)
     yield from _scenarios(dossier)
     yield from _effects(dossier)
 
@@ -145,6 +147,30 @@ def _rivals(dossier: Dossier) -> Iterator[Section]:
         "them. A simulator is worth its trouble only where it does as well as the formulas.",
         files={"rivals": errors} | ({} if checks.empty else {"held-out": checks}),
     )
+
+
+def _early_results(dossier: Dossier) -> Iterator[Section]:
+    if not (curves := dossier.curves).empty:
+        yield Section(
+            "snapshots",
+            "How early the answer settles",
+            chart=convergence.curves_chart(curves),
+            caption="Each snapshot's distance from its run's final answer, a line for each run. "
+            "The table gives the snapshot from which the distance stays 0.",
+            table=shown(convergence.settling_table(curves)),
+            files={"snapshots": curves},
+        )
+
+
+def _convergence(dossier: Dossier) -> Iterator[Section]:
+    if not (table := dossier.convergence).empty and table.runs.nunique() > 1:
+        yield Section(
+            "convergence",
+            "How the forecast settled",
+            chart=convergence.forecasts_chart(table),
+            caption="The largest size's forecast and its range, as they stood after each run.",
+            files={"convergence": table},
+        )
 
 
 def _scenarios(dossier: Dossier) -> Iterator[Section]:

@@ -9,7 +9,7 @@ import pandas as pd
 from mrscale.files.tables import records_of
 from mrscale.files.text import format_number, format_time, printable
 from mrscale.forecast.table import baseline_nodes
-from mrscale.profile.schema import Profile, Validation
+from mrscale.profile.schema import PIPELINE_KEYS, Profile, Validation
 from mrscale.profile.settings import values_of
 from mrscale.report.dossier import Dossier
 
@@ -91,7 +91,7 @@ def values_table(profile: Profile) -> pd.DataFrame:
     return pd.DataFrame(
         {"key": key, "value": text(value), "origin": profile.origins.get(key, "as given")}
         for key, value in values_of(profile).items()
-        if value not in (None, [])
+        if value not in (None, []) and (profile.job.shuffle != "pull" or key not in PIPELINE_KEYS)
     )
 
 

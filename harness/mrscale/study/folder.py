@@ -3,15 +3,21 @@
 import glob
 import json
 import shutil
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 from mrscale.files.disk import locked, write_atomically
 from mrscale.files.documents import read_document, write_document
 from mrscale.files.errors import InputError
 from mrscale.files.tables import Row, format_csv, read_table
+from mrscale.files.units import parse_count, parse_number
 from mrscale.study.records import RUN_COLUMNS, Manifest, Recipe, Run
+
+_CURVE_COLUMNS = ("run_id", "progress", "elapsed_s", "distance")
+_COUNTS = ("runs", "sizes", "nodes")
+_CONVERGENCE_COLUMNS = (*_COUNTS, "makespan_s", "low_s", "high_s")
 
 
 class Study:
@@ -23,6 +29,9 @@ class Study:
         self.profile_path = folder / "profile.yaml"
         self.forecast_path = folder / "forecast.csv"
         self.report_path = folder / "report.html"
+        self.convergence_path = folder / "convergence.csv"
+        self.curves_path = folder / "snapshots.csv"
+        self.snapshot_dir = folder / "snapshots"
         self.tuning_dir = folder / "tuning"
         self.index_dir = folder / "index"
         self.log_dir = folder / "logs"
@@ -86,6 +95,23 @@ class Study:
             if not path.exists():
                 write_atomically(path, content)
 
+    def add_snapshot(self, run_id: str, name: str, files: Mapping[str, bytes]) -> None:
+        for file, content in files.items():
+            write_atomically(self.snapshot_dir / run_id / name / file, content)
+
+    def add_curve(self, rows: Sequence[Mapping[str, object]]) -> None:
+        whole = [*(row.cells for row in _rows_in(self.curves_path, _CURVE_COLUMNS)), *rows]
+        columns = dict.fromkeys([*_CURVE_COLUMNS, *(name for row in whole for name in row)])
+        write_atomically(self.curves_path, format_csv(list(columns), whole))
+
+    def curves(self) -> list[dict[str, Any]]:
+        """A row for each snapshot of each run."""
+        return _with_numbers(_rows_in(self.curves_path, _CURVE_COLUMNS))
+
+    def convergence(self) -> list[dict[str, Any]]:
+        """The forecast for each size, as it stood after each run."""
+        return _with_numbers(_rows_in(self.convergence_path, _CONVERGENCE_COLUMNS))
+
     def history_file(self, job_id: str) -> Path:
         pattern = f"{glob.escape(Path(job_id).name)}-*.jhist"
         for path in self.history_dir.glob(pattern):
@@ -96,7 +122,8 @@ class Study:
         )
 
     def holds_measurements_in(self, path: Path) -> bool:
-        kept = (self.manifest_path, self.runs_path, self.history_dir, self.tuning_dir)
+        kept = [self.manifest_path, self.runs_path, self.history_dir, self.tuning_dir]
+        kept += [self.curves_path, self.snapshot_dir]
         return any(path.resolve().is_relative_to(one.resolve()) for one in kept)
 
     def _store_running(self) -> None:
@@ -107,9 +134,27 @@ class Study:
             self._running_path.unlink(missing_ok=True)
 
     def _rows(self) -> list[Row]:
-        return read_table(self.runs_path, list(Run.model_fields)) if self.runs_path.exists() else []
+        return _rows_in(self.runs_path, list(Run.model_fields))
 
     def _belongs_to_someone_else(self) -> bool:
         if not self.folder.exists() or self.manifest_path.exists() or self._lock_path.exists():
             return False
         return not self.folder.is_dir() or any(self.folder.iterdir())
+
+
+def _rows_in(path: Path, required: Sequence[str]) -> list[Row]:
+    return read_table(path, required) if path.exists() else []
+
+
+def _with_numbers(rows: Sequence[Row]) -> list[dict[str, Any]]:
+    def parsed(row: Row, name: str) -> object:
+        if name == "run_id":
+            return row.cells[name]
+        try:
+            return (
+                parse_count(row.cells[name]) if name in _COUNTS else parse_number(row.cells[name])
+            )
+        except ValueError as error:
+            raise InputError(f"{row.place}: {name}: {error}.") from None
+
+    return [{name: parsed(row, name) for name in filter(row.cells.get, row.cells)} for row in rows]

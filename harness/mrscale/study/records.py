@@ -11,11 +11,12 @@ from mrscale.profile.schema import Limits
 Isolation = Annotated[Literal["shared", "quota", "dedicated", "capped"], Lowercase]
 
 BASE_CONFIG = "base"  # the one configuration of a playbook that varies nothing
+SETTLED = "stopped, as its answer had settled"  # such a run is not made again
 
 RUN_COLUMNS = (
     *("run_id", "config_id", "nodes", "repetition", "job_id", "status", "excluded_reason"),
     *("makespan_s", "map_s", "reduce_s", "input_bytes", "maps", "reduces", "isolation"),
-    "node_managers",
+    *("node_managers", "outside_load_pct"),
 )
 
 

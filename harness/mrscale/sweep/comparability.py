@@ -28,7 +28,8 @@ _FREE_KEYS = (
     *("hosts", "workers", "user", "port", "key", "jump", "ssh_config", "host_keys"),
     *("work_dir", "hdfs_dir", "lease", "hadoop_tarball", "hadoop_home"),
     # Where files lie; the conditions have their digests.
-    *("corpus.path", "program.jar", "program.files"),
+    *("corpus.path", "program.jar", "program.files", "online.job", "online.then"),
+    "online.stop_below",
     # Measured anew each time, and never twice the same.
     *("cpu_mflops", "measured_bandwidth"),
 )

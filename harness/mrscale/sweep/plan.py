@@ -14,10 +14,11 @@ from mrscale.files.errors import InputError
 from mrscale.history.jhist import read_jhist
 from mrscale.history.records import SUCCEEDED, Job
 from mrscale.study.folder import Study
-from mrscale.study.records import Conditions
+from mrscale.study.records import SETTLED, Conditions
 from mrscale.sweep.configs import Config, configs_of
 from mrscale.sweep.effort import Effort, estimate_effort
 from mrscale.sweep.playbook import Playbook
+from mrscale.sweep.settling import LiveForecast
 from mrscale.workloads.workload import Input
 
 log = logging.getLogger(__name__)
@@ -55,8 +56,13 @@ class Plan:
         if study.manifest_path.exists():
             study.manifest()  # which refuses a study of reported times
         stored = study.runs()
-        self.has_results = any(run.status == SUCCEEDED for run in stored)
-        made = {(run.nodes, run.config_id, run.repetition) for run in stored if run.counts}
+        self.has_results = any(
+            run.status == SUCCEEDED or run.excluded_reason == SETTLED for run in stored
+        )
+        may_stop = playbook.online is not None and playbook.online.stop_below is not None
+        done = [r for r in stored if r.counts or (may_stop and r.excluded_reason == SETTLED)]
+        made = {(run.nodes, run.config_id, run.repetition) for run in done}
+        self.forecast = LiveForecast(study, playbook.forecast)
         self.made_count = len(made)
         self.orders = [
             Order(nodes, config, repetition)
@@ -122,6 +128,8 @@ def outline_of(job: Job, nodes: int) -> Outline:
 def _suited(playbook: Playbook, place: Path, inventory: Inventory) -> Playbook:
     """The playbook as it must be run on this inventory."""
     if inventory.kind == "existing":
+        if playbook.online:
+            raise InputError(f"{place}: an online job needs a cluster that mrscale deploys itself.")
         if playbook.job.slowstart < 1 and "slowstart" in playbook.job.model_fields_set:
             log.warning("job.slowstart is taken as 1: Hadoop caps maps and reducers separately.")
         varied = playbook.cluster_design.factors if playbook.cluster_design else playbook.vary

@@ -30,6 +30,7 @@ from mrscale.files.units import (
     parse_node_counts,
 )
 from mrscale.forecast.table import DEFAULT_SIZES
+from mrscale.online.job import Online, OnlineJob
 from mrscale.profile.hadoop import HADOOP_NAMES
 from mrscale.profile.questions import Design, Q, Scenario, Settings
 from mrscale.study.folder import Study
@@ -60,7 +61,7 @@ _REFUSED = {re.escape(name): f"set {key} in the playbook" for key, name in HADOO
 }
 _KEYS_WITHOUT_A_SWEEP = ("format", "measured", "forecast", "scenarios", "factorial")
 
-_WorkloadName = Literal["terrier", "wordcount", "terasort", "jar", "streaming"]
+_WorkloadName = Literal["terrier", "wordcount", "terasort", "jar", "streaming", "online"]
 
 
 class JobPlan(Record):
@@ -72,6 +73,7 @@ class JobPlan(Record):
 
 class ForecastPlan(Record):
     nodes: NodeCounts = Field(list(DEFAULT_SIZES))
+    settle: Annotated[Number, Field(gt=0, lt=1)] | None = None
 
 
 class Measured(Record):
@@ -93,6 +95,7 @@ _OneOrMore = BeforeValidator(lambda given: [given] if isinstance(given, dict) el
 class Playbook(Document):
     workload: Annotated[_WorkloadName, Lowercase] = "terrier"
     program: Program | None = None
+    online: Online | None = None
     corpus: Corpus = Corpus()
     job: JobPlan = JobPlan()
     hadoop: dict[str, str] = Field(default_factory=dict)
@@ -127,6 +130,10 @@ class Playbook(Document):
         is_own, is_terrier = name in ("jar", "streaming"), name == "terrier"
         has_commands = program.mapper or program.combiner or program.reducer
         problems = {
+            ("workload", "the workload online and the section `online` go together"): (
+                (name == "online") != bool(self.online)
+            ),
+            ("job.reduces", "an online job needs a reducer"): self.online and job.reduces == 0,
             ("program", "it is for the workloads jar and streaming"): self.program and not is_own,
             ("workload", "the workload jar needs program.jar"): name == "jar" and not program.jar,
             ("program.arguments", "it must hold $output, and may hold $input, for the folders"): (
@@ -171,6 +178,9 @@ class Playbook(Document):
             ("factorial", "only one design can run on the cluster. Give the others a profile"): (
                 len(on_cluster) > 1
             ),
+            ("forecast.settle", "it could end the sweep with configurations unmeasured"): (
+                self.forecast.settle and (on_cluster or self.vary)
+            ),
             ("vary", "the factorial design says what varies. Keep one of the two"): (
                 on_cluster and self.vary
             ),
@@ -205,6 +215,8 @@ class Playbook(Document):
         return self.model_copy(update={"factorial": designs})
 
     def make_workload(self) -> Workload:
+        if self.online:
+            return OnlineJob(self.online)
         if self.program:
             return (OwnJar if self.workload == "jar" else Streaming)(self.program)
         kinds = {"terrier": terrier.Terrier(), "wordcount": WordCount(), "terasort": TeraSort()}
@@ -240,6 +252,11 @@ def load_playbook(path: Path, overrides: Mapping[str, object]) -> Playbook:
         jar = program.jar and located("program.jar", program.jar)
         files = [located("program.files", one) for one in program.files]
         program = program.model_copy(update={"jar": jar, "files": files})
+    if online := playbook.online:
+        modules = {name: getattr(online, name) for name in ("job", "then")}
+        online = online.model_copy(
+            update={name: one and located(f"online.{name}", one) for name, one in modules.items()}
+        )
     corpus = corpus.model_copy(update={"path": paths})
 
     def with_located_profiles(questions: list[Q]) -> list[Q]:
@@ -254,6 +271,7 @@ def load_playbook(path: Path, overrides: Mapping[str, object]) -> Playbook:
         update={
             "corpus": corpus,
             "program": program,
+            "online": online,
             "scenarios": with_located_profiles(playbook.scenarios),
             "factorial": with_located_profiles(playbook.factorial),
         }

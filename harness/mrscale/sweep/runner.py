@@ -38,7 +38,7 @@ def measure(
 def _run_sweep(plan: Plan, deadline: Deadline) -> None:
     check_plan(plan)
     study, workload = plan.study, plan.workload
-    if not plan.orders:
+    if not plan.orders or plan.forecast.has_settled:
         comparability.store_questions(plan)
         if (
             plan.playbook.keep_index
@@ -56,6 +56,8 @@ def _run_sweep(plan: Plan, deadline: Deadline) -> None:
         plan.input_of(config)
     # The same study always gets the same id, so it clears up after a harness that was killed.
     cluster_id = short_digest(socket.gethostname(), study.folder.resolve())
+    if any(plan.outlines.values()):
+        plan.forecast.refresh()
     largest = max(order.nodes for order in plan.orders)
     with provider_for(plan.inventory).platform(
         largest, cluster_id, workload.libraries()
@@ -72,7 +74,13 @@ def _run_sweep(plan: Plan, deadline: Deadline) -> None:
                     size.measure(platform, progress)
             except OutOfTime:
                 log.warning("The time to stop by has come, and what was running is cancelled.")
-    if left := len(plan.orders) - sum(size.made_count for size in sizes):
+    left = len(plan.orders) - sum(size.made_count for size in sizes)
+    if left and plan.forecast.has_settled:
+        log.info(
+            "The forecast has settled, which saves %s. Unset forecast.settle to make the rest.",
+            format_count(left, "run"),
+        )
+    elif left:
         log.warning(
             "There was no time for %s. The same command, with a later time, makes the rest.",
             format_count(left, "run"),

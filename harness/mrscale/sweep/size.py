@@ -7,9 +7,12 @@ from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 
 from mrscale.cluster.bench import Bench, Platform, Report
+from mrscale.cluster.jobs import DeployedBench
 from mrscale.cluster.transport import Disturbance
 from mrscale.files.progress import Step, step
-from mrscale.files.text import format_count
+from mrscale.files.text import format_count, format_seconds
+from mrscale.online.disturbance import LoadWatch
+from mrscale.online.job import require_python
 from mrscale.study.records import Conditions
 from mrscale.sweep.configs import Config
 from mrscale.sweep.deadline import Deadline
@@ -22,6 +25,7 @@ from mrscale.workloads.examples import warm_up
 log = logging.getLogger(__name__)
 
 _TRIES = 3  # of a run that keeps being excluded or disturbed
+_REFRESH_S = 120  # at most, for the forecast of a large job
 _LOAD_SETTINGS = ("dfs.blocksize", "dfs.replication")
 
 
@@ -65,6 +69,7 @@ class Size:
         with ExitStack() as running:
             with self._stage(progress, "starting Hadoop", effort.start_s):
                 bench = running.enter_context(platform.bench(self._nodes, log_dir))
+            watch = _watch_for(bench, plan)
             if effort.warm_up_s:
                 with self._stage(progress, "warming up", effort.warm_up_s) as report:
                     containers = self._nodes * self._conditions.containers_per_node
@@ -73,16 +78,19 @@ class Size:
                 order = self._left[0]
                 input_dir = self._load(bench, order.config, progress)
                 bench.set_quotas(True)
-                run = TimedRun(plan, order, self._conditions, bench)
+                run = TimedRun(plan, order, self._conditions, bench, watch)
                 with self._stage(progress, run.title, self._effort(order.config).run_s) as report:
-                    self._repeat_until_it_counts(run, order, input_dir, report)
+                    self._repeat_until_it_counts(run, order, input_dir, report, progress)
                 self._left.popleft()
                 self.made_count += 1
                 self._keep_index(bench, order.config, run.output_dir)
+                # After the last run it is calibrated in full.
+                if order is not plan.orders[-1] and self._deadline.allows(_REFRESH_S):
+                    plan.forecast.refresh()
 
     def _has_one_to_make(self, *, on_a_fresh_cluster: bool) -> bool:
         """Drops the runs that would end too late; shorter ones may still fit."""
-        while self._left:
+        while self._left and not self._plan.forecast.has_settled:
             config = self._left[0].config
             effort = self._effort(config)
             needed_s = self._plan.expected_run_s(self._nodes, config, self._conditions) or 0.0
@@ -106,9 +114,14 @@ class Size:
         return folder
 
     def _repeat_until_it_counts(
-        self, run: TimedRun, order: Order, input_dir: str, report: Report
+        self, run: TimedRun, order: Order, input_dir: str, report: Report, progress: Step
     ) -> None:
-        while reason := run.make(input_dir, report):
+        heading = progress.detail
+
+        def show_left(left_s: float) -> None:
+            progress.update(detail=f"{heading}, which ends in about {format_seconds(left_s)}")
+
+        while reason := run.make(input_dir, report, show_left):
             if self._is_out_of_tries(order):
                 log.warning(
                     "%d runs in a row could not count; in the last, %s. The sweep goes on without "
@@ -146,6 +159,16 @@ class Size:
         progress.update(detail=f"{format_count(self._nodes, 'node')}, {title}")
         yield report
         progress.update(done=before_s + share_s)
+
+
+def _watch_for(bench: Bench, plan: Plan) -> LoadWatch | None:
+    """An existing cluster's nodes are out of reach."""
+    if not isinstance(bench, DeployedBench):
+        return None
+    hosts = list(dict.fromkeys(node.host for node in bench.cluster.layout.workers))
+    if plan.playbook.online:
+        require_python(hosts)
+    return LoadWatch(hosts)
 
 
 def _load_settings(config: Config) -> dict[str, str]:

@@ -2,14 +2,19 @@
 
 import itertools
 import logging
+from collections.abc import Callable
 
 from mrscale.cluster.bench import Bench, Report
+from mrscale.cluster.jobs import DeployedBench
 from mrscale.files.errors import MrscaleError
 from mrscale.files.text import format_count
 from mrscale.history.jhist import read_jhist
 from mrscale.history.records import KILLED, MAP, REDUCE, Job
-from mrscale.study.records import BASE_CONFIG, Conditions
+from mrscale.online.disturbance import LoadWatch
+from mrscale.online.node.monitor import FLOOR
+from mrscale.study.records import BASE_CONFIG, SETTLED, Conditions
 from mrscale.sweep import verdict
+from mrscale.sweep.live import LiveRun
 from mrscale.sweep.plan import Order, Plan, outline_of
 from mrscale.workloads import terrier
 
@@ -19,8 +24,16 @@ _MAX_REASON_LENGTH = 200
 
 
 class TimedRun:
-    def __init__(self, plan: Plan, order: Order, conditions: Conditions, bench: Bench) -> None:
+    def __init__(
+        self,
+        plan: Plan,
+        order: Order,
+        conditions: Conditions,
+        bench: Bench,
+        watch: LoadWatch | None,
+    ) -> None:
         self._plan, self._order, self._conditions, self._bench = plan, order, conditions, bench
+        self._watch, self._was_disturbed = watch, False
         self._study, self._data = plan.study, plan.input_of(order.config)
         self._earlier = plan.outlines[order.config.config_id]
         self.output_dir = f"{bench.scratch_dir}/output"
@@ -28,12 +41,24 @@ class TimedRun:
         if order.config.config_id != BASE_CONFIG:
             self.title += f" with {order.config.config_id}"
 
-    def make(self, input_dir: str, report: Report) -> str:
-        """Returns why the run does not count, or nothing."""
+    def make(self, input_dir: str, report: Report, show_left: Callable[[float], None]) -> str:
+        """Returns why the run must be made again, or nothing."""
         order, run_id = self._order, self._unused_run_id()
         self._bench.delete(self.output_dir)
         workers = self._bench.workers()
-        job = self._run_job(run_id, input_dir, report)
+        live = None
+        if isinstance(self._bench, DeployedBench):
+            live = LiveRun(self._plan, order, self._bench, run_id, self.output_dir)
+
+        def follow(job_id: str, fraction: float) -> None:
+            if live and (left_s := live.look(job_id, fraction)) is not None:
+                show_left(left_s)
+
+        job = self._run_job(run_id, input_dir, report, follow)
+        if live and live.is_stopped and job.status == KILLED:
+            live.end(job)
+            self._study.add_run(self._row(run_id, job, SETTLED))
+            return ""
         expected = verdict.Expected(
             workers=workers,
             containers_per_node=self._conditions.containers_per_node,
@@ -44,7 +69,10 @@ class TimedRun:
             reduces=order.config.playbook.job.reduces,
         )
         reason = verdict.exclusion_reason(job, expected)
-        self._study.add_run(self._row(run_id, job, reason))
+        load_pct, reason = self._with_outside_load(job, reason)
+        if live:  # first, so that a run without its result is made again
+            live.end(job)
+        self._study.add_run(self._row(run_id, job, reason) | {"outside_load_pct": load_pct})
         verdict.refuse_if_repeating_is_futile(job, expected, self._data.files)
         log.info("%s, %s: %.1f s", format_count(order.nodes, "node"), self.title, job.makespan_s)
         for warning in () if self._earlier else terrier.input_warnings(job.counters):
@@ -53,7 +81,21 @@ class TimedRun:
             self._earlier.append(outline_of(job, order.nodes))
         return reason
 
-    def _run_job(self, run_id: str, input_dir: str, report: Report) -> Job:
+    def _with_outside_load(self, job: Job, reason: str) -> tuple[float | None, str]:
+        if not (self._watch and isinstance(self._bench, DeployedBench)):
+            return None, reason
+        start_s = self._bench.submitted_s
+        load_pct, disturbance = self._watch.verdict(start_s, start_s + (job.makespan_s or 0))
+        if disturbance and not self._was_disturbed:  # only once: a machine may never be quiet
+            self._was_disturbed = True
+            return load_pct, reason or disturbance
+        if not reason and (load_pct or 0) >= 100 * FLOOR:
+            log.warning("This run counts, though other work took %.0f %% of a host.", load_pct)
+        return load_pct, reason
+
+    def _run_job(
+        self, run_id: str, input_dir: str, report: Report, follow: Callable[[str, float], None]
+    ) -> Job:
         """A job that was submitted gets its row, however it ends."""
         study, submitted = self._study, list[Job]()
 
@@ -63,10 +105,15 @@ class TimedRun:
                 reason = "disturbed: mrscale was stopped"
                 study.note_running(self._row(run_id, submitted[0], reason))
 
+        def look(fraction: float) -> None:
+            report(fraction)
+            for job in submitted:
+                follow(job.job_id, fraction)
+
         settings = self._order.config.playbook.hadoop_settings()
         command = self._plan.workload.command(input_dir, self.output_dir, settings)
         try:
-            job_id = self._bench.run_job(run_id, command, report, note).job_id
+            job_id = self._bench.run_job(run_id, command, look, note).job_id
             study.add_history(self._bench.history(job_id))
         except Exception as error:
             cause = str(error).splitlines()[0] if isinstance(error, MrscaleError) else repr(error)

@@ -93,7 +93,7 @@ def _of_playbook(
         check_questions(playbook, path)
         return joined([effects_of(one, playbook, None, None, path) for one in playbook.factorial])
     outcome = Trip(playbook, path, inventory, output).make(None)
-    if not outcome.effects:
+    if not (outcome and outcome.effects):
         raise MrscaleError("The effects could not be worked out, for the reason above.")
     return joined(outcome.effects)
 

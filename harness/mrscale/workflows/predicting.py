@@ -8,6 +8,7 @@ import pandas as pd
 from mrscale.calibration.judgement import advice, judgement
 from mrscale.files.errors import InputError
 from mrscale.forecast.caveats import caveats
+from mrscale.forecast.chain import chain_table
 from mrscale.forecast.table import DEFAULT_SIZES, forecast_table
 from mrscale.forecast.timeline import timeline_table
 from mrscale.profile.schema import Profile, read_profile
@@ -30,13 +31,15 @@ def predict(
     grow_from: int | None = None,
     quick: bool = False,
     attempts: bool = False,
+    then: Profile | PathLike | None = None,
 ) -> pd.DataFrame:
     """A row for each node count, smallest first. Its `attrs["notes"]` says what it rests on.
 
     `settings` asks what if, such as {"job.maps": 1000}. With `grow_from`, the input is taken to be
     that of so many nodes, and grows in step with them. `quick` simulates each size once, and leaves
     the range and the bottleneck empty. `attempts` gives the timeline of that one run instead, in
-    the columns of `read_history(attempts=True)`.
+    the columns of `read_history(attempts=True)`. `then` is the profile of a second job that reads
+    this one's output; the times are then those of the two in a row.
     """
     sizes = as_sizes(nodes, "--nodes")
     original = profile if isinstance(profile, Profile) else load_profile(profile)
@@ -49,8 +52,14 @@ def predict(
         )
     if attempts and grow_from:
         raise InputError("--attempts shows one run. Give its input with --set job.input_bytes.")
+    if then is not None and (attempts or grow_from):
+        raise InputError("--then goes with neither --attempts nor --grow-from. Leave one out.")
     if attempts:
         table = timeline_table(changed, sizes)
+    elif then is not None:
+        second = then if isinstance(then, Profile) else load_profile(then)
+        table = chain_table(changed, second, sizes, quick=quick)
+        notes += table.attrs["notes"]
     else:
         table = forecast_table(changed, sizes, quick=quick, grow_from=grow_from)
     notes += [*judgement(changed), *advice(changed), *caveats(changed, quick=quick or attempts)]

@@ -90,6 +90,7 @@ def study_dossier(
     if not settings:  # the playbook's questions are about the job as it was measured
         _add_answers(dossier, playbook, study)
     dossier.effects = dossier.effects or _usual_effects(dossier)
+    dossier.curves, dossier.convergence = map(pd.DataFrame, (study.curves(), study.convergence()))
     dossier.recipe = recipe_of(study, playbook)
     return dossier
 

@@ -19,6 +19,7 @@ from mrscale.history.records import SUCCEEDED
 from mrscale.profile.schema import Profile
 from mrscale.profile.settings import parse_settings
 from mrscale.study.folder import Study
+from mrscale.study.records import SETTLED
 from mrscale.sweep.configs import configs_of
 from mrscale.sweep.deadline import Deadline, parse_stop_time
 from mrscale.sweep.plan import Plan
@@ -50,15 +51,17 @@ def run(
     output: PathLike | None = None,
     settings: Mapping[str, object] | None = None,
     stop_by: str | datetime | None = None,
-) -> Profile:
+) -> Profile | None:
     """Measures a playbook on real Hadoop, and writes its profile, forecast and report to a study.
 
     The playbook and the inventory are paths, or names of shipped ones. `output` defaults to
     studies/<playbook name>; the runs that it already holds are not made again. `settings`
     overrides the playbook by key, such as {"job.reduces": 26}. With `stop_by`, such as "07:00" or
     "8h", the machines are left by then, and the profile rests on the runs that were finished.
+    There is no profile only if `online.stop_below` has stopped every job before its end.
     """
-    return Trip.of(playbook, inventory, output, settings or {}).make(stop_by).profile
+    outcome = Trip.of(playbook, inventory, output, settings or {}).make(stop_by)
+    return outcome.profile if outcome else None
 
 
 class Trip:
@@ -98,7 +101,8 @@ class Trip:
             check_plan(plan)
             return plan_table(plan)
 
-    def make(self, stop_by: str | datetime | None) -> Outcome:
+    def make(self, stop_by: str | datetime | None) -> Outcome | None:
+        """Nothing comes of it if every job was stopped early, as no time is then known."""
         deadline = Deadline(parse_stop_time(stop_by, datetime.now()) if stop_by else None)
         if deadline.moment:
             log.info("The sweep stops by %s.", f"{deadline.moment:%A %H:%M, %Y-%m-%d}")
@@ -109,7 +113,12 @@ class Trip:
                 profile = calibrate(study.folder, output=study.profile_path)
             else:
                 plan = measure(playbook, self._path, self._inventory, study, deadline)
+                was_stopped = any(run.excluded_reason == SETTLED for run in study.runs())
+                if was_stopped and not any(plan.outlines.values()):
+                    return None
                 profile = calibrate(study.folder, output=study.profile_path, config=_first(plan))
+                if study.convergence_path.exists():
+                    plan.forecast.record(profile)
                 playbook = plan.playbook  # as it was fitted to the inventory
                 configs = config_table(plan) if len(plan.configs) > 1 else None
             dossier = study_dossier(study, playbook, profile)

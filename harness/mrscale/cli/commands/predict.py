@@ -40,6 +40,10 @@ def predict(
     attempts: Annotated[
         bool, typer.Option("--attempts", help="The task timeline of one run on one size instead.")
     ] = False,
+    then: Annotated[
+        Path | None,
+        typer.Option(metavar="PROFILE", help="A second job, which reads this one's output."),
+    ] = None,
     output_format: FormatOption = Format.TABLE,
     debug: DebugOption = False,
 ) -> None:
@@ -56,6 +60,7 @@ def predict(
             grow_from=grow_from,
             quick=quick,
             attempts=attempts,
+            then=then,
         )
         if attempts:
             print_table(table, output_format, "One simulated run")

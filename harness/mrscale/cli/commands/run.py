@@ -52,8 +52,13 @@ def run(
         trip = Trip.of(playbook, inventory, output, parse_assignments(settings))
         if dry_run:
             _print_plan(trip.preview(), output_format)
+        elif outcome := trip.make(stop_by):
+            _print_outcome(outcome, trip.study.folder, output_format)
         else:
-            _print_outcome(trip.make(stop_by), trip.study.folder, output_format)
+            from mrscale.cli.output import print_notes
+
+            stopped = "Each job was stopped once its answer had settled, so there is no forecast."
+            print_notes([f"{stopped} The answers are in {trip.study.snapshot_dir}"], output_format)
 
 
 def _print_plan(plan: "pd.DataFrame", output_format: Format) -> None:

@@ -5,7 +5,7 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
-from mrscale.profile.schema import SCHEDULER_KEYS, Profile
+from mrscale.profile.schema import PIPELINE_KEYS, SCHEDULER_KEYS, Profile
 from mrscale.profile.settings import values_of
 from mrscale_sim.capacity import capacity_of
 from mrscale_sim.spec import Job, Platform
@@ -60,6 +60,7 @@ def lost_keys(
         if scheduler != profile.platform.scheduler
         for key in keys
     ]
+    unread += ("job.shuffle", *PIPELINE_KEYS) if profile.job.shuffle == "pull" else ()
     return [
         key
         for key, value in values_of(profile).items()

@@ -1,0 +1,1 @@
+"""Results while a job or a stream still runs, after MapReduce Online."""

@@ -1,0 +1,112 @@
+"""The maps' pieces that a snapshot rests on. Each counts once, whichever attempts made it."""
+
+import json
+import re
+import zlib
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Set
+from dataclasses import dataclass
+from typing import Any
+
+from hdfs import Client
+
+from mrscale.online.functions import Functions, Groups, Pairs, parse_pairs
+
+_PIECE = re.compile(r"(attempt_(\w+)_\d+)\.(\d+)(\.last)?")
+_VALUES_BEFORE_COMBINING = 16
+
+
+@dataclass
+class _Split:
+    """What is covered of one: always its first lines."""
+
+    file: str = ""
+    split_start: int = 0
+    split_bytes: int = 0
+    lines: int = 0
+    text_bytes: int = 0
+    pieces: int = 0
+    is_whole: bool = False
+
+
+class Coverage:
+    def __init__(
+        self, hdfs: Client, folder: str, functions: Functions, input_bytes: int, is_packed: bool
+    ) -> None:
+        """`is_packed` says that the input may be compressed."""
+        self._hdfs, self._folder, self._functions = hdfs, folder, functions
+        self._input_bytes, self._is_packed = input_bytes, is_packed
+        self._splits: dict[str, _Split] = defaultdict(_Split)
+        self._groups: Groups = {}
+
+    def grow(self, succeeded: Callable[[], Set[str]], with_checkpoints: bool) -> Iterator[None]:
+        """Adds what is new in HDFS, and yields after each step that a snapshot may follow."""
+        if not self._hdfs.status(self._folder, strict=False):
+            return
+        pieces, lasts = defaultdict[str, dict[int, str]](dict), dict[str, re.Match[str]]()
+        for found in filter(None, map(_PIECE.fullmatch, self._hdfs.list(self._folder))):
+            if self._splits[found[2]].is_whole:
+                continue
+            if found[4]:
+                lasts[found[1]] = found
+            else:
+                pieces[found[2]][int(found[3])] = found[0]
+        for task, names_by_index in pieces.items() if with_checkpoints else ():
+            while (split := self._splits[task]).pieces in names_by_index:
+                self._add(split, self._fetch(names_by_index[split.pieces]))
+                yield
+        for last in map(lasts.__getitem__, sorted(lasts.keys() & succeeded()) if lasts else ()):
+            if not (split := self._splits[last[2]]).is_whole:
+                # All are fetched before any is added, so that a failed request adds no half map.
+                names = [pieces[last[2]][index] for index in range(split.pieces, int(last[3]))]
+                for content in list(map(self._fetch, [*names, last[0]])):
+                    self._add(split, content)
+                split.is_whole = True
+                yield
+
+    @property
+    def progress(self) -> float:
+        """Of a compressed split that is not whole, it is judged by those that are."""
+        whole = [one for one in self._splits.values() if one.is_whole]
+        done_bytes, text_bytes = sum(s.split_bytes for s in whole), sum(s.text_bytes for s in whole)
+        stored_share = done_bytes / max(1, text_bytes) if self._is_packed else 1.0
+        begun_bytes = sum(
+            min(one.split_bytes - 1, stored_share * one.text_bytes)
+            for one in self._splits.values()
+            if one.pieces and not one.is_whole
+        )
+        return (done_bytes + begun_bytes) / self._input_bytes
+
+    def listing(self) -> list[dict[str, Any]]:
+        keys = ("file", "split_start", "split_bytes", "lines", "is_whole")
+        covered = (one for one in self._splits.values() if one.pieces)
+        rows = sorted([getattr(one, key) for key in keys] for one in covered)
+        return [dict(zip(keys, row, strict=True)) for row in rows]
+
+    def output(self) -> Pairs:
+        return self._functions.reduce(self._groups)
+
+    def _fetch(self, name: str) -> bytes:
+        return read_file(self._hdfs, f"{self._folder}/{name}")
+
+    def _add(self, split: _Split, content: bytes) -> None:
+        header, _, lines = zlib.decompress(content).partition(b"\n")
+        about, groups = json.loads(header), self._groups
+        split.file, split.split_start = about["file"], about["split_start"]
+        split.split_bytes, split.pieces = about["split_bytes"], split.pieces + 1
+        split.lines += about["lines"]
+        split.text_bytes += about["text_bytes"]
+        crowded = set()
+        for key, value in parse_pairs(lines):
+            (values := groups.setdefault(key, [])).append(value)
+            if len(values) >= _VALUES_BEFORE_COMBINING:
+                crowded.add(key)
+        if self._functions.has("combine"):
+            for key, value in self._functions.combine({key: groups.pop(key) for key in crowded}):
+                groups.setdefault(key, []).append(value)
+
+
+def read_file(hdfs: Client, path: str) -> bytes:
+    with hdfs.read(path) as reader:
+        content: bytes = reader.read()
+    return content

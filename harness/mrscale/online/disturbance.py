@@ -1,0 +1,80 @@
+"""Whether outside load disturbed a timed run. It is read afterwards, to spare the run."""
+
+import logging
+from bisect import bisect
+from collections.abc import Sequence
+from pathlib import PurePosixPath
+from statistics import fmean
+from typing import NamedTuple
+
+from mrscale.cluster.host import Host
+from mrscale.cluster.parallel import in_parallel, outcomes
+from mrscale.files.errors import MrscaleError
+from mrscale.files.text import format_list
+from mrscale.online.feeds import MONITOR, MONITOR_SOURCE, MONITOR_WINDOW_S, Batch, Feed, Stream
+from mrscale.online.job import has_python
+from mrscale.online.node import monitor
+
+log = logging.getLogger(__name__)
+
+# The agents keep any run's samples, and end with their cluster.
+_STREAM = Stream(MONITOR_SOURCE, window_s=30 * 86400, interval_s=2, lease_s=30 * 86400)
+_STEP_S = monitor.RECENT_S / 4
+
+
+class Verdict(NamedTuple):
+    load_pct: float | None  # of the node that had most
+    reason: str
+
+
+class LoadWatch:
+    def __init__(self, hosts: Sequence[Host]) -> None:
+        def is_able(host: Host) -> bool:
+            return has_python(host) and host.exists(PurePosixPath(MONITOR_SOURCE))
+
+        able = dict(zip(hosts, in_parallel(is_able, hosts), strict=True))
+        if unable := [host.transport.name for host in hosts if not able[host]]:
+            log.warning(
+                "Runs go unwatched for outside load on %s, for want of Linux with python3 3.8 or "
+                "later.",
+                format_list(unable[:5] + ["others"] * (len(unable) > 5)),
+            )
+        self._feeds = [Feed(host, MONITOR, _STREAM) for host in hosts if able[host]]
+        self._batches: list[Batch] = []
+        self._collect()
+
+    def verdict(self, start_s: float, end_s: float) -> Verdict:
+        """Of a run between those monotonic times. An alarm counts if its load was a large part."""
+        self._collect()
+        self._batches = sorted(
+            (one for one in self._batches if one.time_s > start_s - MONITOR_WINDOW_S),
+            key=lambda one: one.time_s,
+        )
+        return judged(self._batches, start_s, end_s)
+
+    def _collect(self) -> None:
+        for found in outcomes(Feed.poll, self._feeds):
+            if isinstance(found, MrscaleError):
+                log.debug("A node's load was not read: %s", found)
+            else:
+                self._batches += found
+
+
+def judged(batches: Sequence[Batch], start_s: float, end_s: float) -> Verdict:
+    """The batches are in the order of their times."""
+    loads: dict[str, list[float]] = {}
+    for batch in (one for one in batches if start_s <= one.time_s <= end_s):
+        loads.setdefault(batch.node, []).extend(sample[2] for _, sample in batch.pairs)
+    means = {node: fmean(some) for node, some in loads.items() if some}
+    if not means:
+        return Verdict(None, "")
+    most_pct, times_s = round(100 * max(0.0, *means.values()), 1), [b.time_s for b in batches]
+    now_s = start_s
+    while now_s < end_s and max(means.values()) >= monitor.FLOOR:
+        now_s = min(end_s, now_s + _STEP_S)
+        window = batches[bisect(times_s, now_s - MONITOR_WINDOW_S) : bisect(times_s, now_s)]
+        for node, state in monitor.reduce("", (one for b in window for _, one in b.pairs)):
+            if state["load"] > state["bar"] and means.get(node, 0) >= monitor.FLOOR:
+                share = f"{100 * means[node]:.0f} % of its cores"
+                return Verdict(most_pct, f"disturbed: on {node}, other processes took {share}")
+    return Verdict(most_pct, "")

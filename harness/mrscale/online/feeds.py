@@ -1,0 +1,114 @@
+"""A query's agent on one host, as the harness sees it: batches, each exactly once."""
+
+import json
+import logging
+import os
+import time
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+from mrscale.cluster.cache import short_digest
+from mrscale.cluster.host import Host
+from mrscale.cluster.local import LocalTransport
+from mrscale.files.errors import MrscaleError
+from mrscale.files.text import format_count
+from mrscale.online.functions import Pairs
+from mrscale.online.job import NODE_FILES
+from mrscale.online.node.task import as_key
+
+log = logging.getLogger(__name__)
+
+MONITOR = NODE_FILES / "monitor.py"
+MONITOR_SOURCE, MONITOR_WINDOW_S = "/proc/uptime", 120.0
+
+_POLL_SCRIPT = (NODE_FILES / "poll.sh").read_text()
+# Time for an agent to start, and for a cluster that is being stopped to have its files deleted.
+_RESTART_S = 5
+_MOST_STARTS_IN_A_ROW = 3
+
+
+@dataclass(frozen=True)
+class Stream:
+    source: str  # a path on each node
+    window_s: float
+    interval_s: float  # between the agent's looks at it
+    lease_s: float  # for how long the agent outlives the last poll
+
+
+@dataclass(frozen=True)
+class Batch:
+    time_s: float  # on this process's monotonic clock
+    node: str
+    pairs: Pairs
+    is_replay: bool = False  # an earlier reader may have had it
+
+
+class Feed:
+    def __init__(self, host: Host, query: Path, stream: Stream) -> None:
+        self._host, self.node = host, host.transport.name
+        self._files = {name: (NODE_FILES / name).read_bytes() for name in ("agent.py", "task.py")}
+        self._files["query.py"] = query.read_bytes()
+        self._files["plan.json"] = json.dumps(asdict(stream) | {"node": self.node}).encode()
+        # The same query finds the same agent, and with it the window so far.
+        self._name = f"query-{short_digest(self._files)}"
+        self.folder = host.data_dir / self._name
+        self._read_ms = self._starts = 0
+        self._ran_s: float | None = None  # when the agent was last known to run
+        self._has_complained = False
+
+    def poll(self) -> list[Batch]:
+        """Starts the agent if it is not running. After an error, nothing counts as read."""
+        words = self.folder, self._read_ms, self._host.log_dir
+        *lines, last = self._host.run("bash", "-c", _POLL_SCRIPT, "poll", *words).splitlines()
+        heard_s, (clock, state) = time.monotonic(), last.replace(",", ".").split()
+        is_first = self._ran_s is None
+        if state == "ended":
+            raise ClusterEnded(f"The cluster on {self.node} has stopped.")
+        if self._ran_s is None or (state != "running" and heard_s - self._ran_s >= _RESTART_S):
+            if state != "running":
+                self._start()
+            self._ran_s = time.monotonic()
+        elif state == "running":
+            self._ran_s = heard_s
+        batches = []
+        for time_ms, _, text in (line.partition(" ") for line in lines):
+            try:
+                batch = json.loads(text)
+            except ValueError:  # it is still being written
+                break
+            pairs = [(as_key(key), value) for key, value in batch["pairs"]]
+            age_s = float(clock) - int(time_ms) / 1000
+            batches.append(Batch(heard_s - age_s, self.node, pairs, is_replay=is_first))
+            self._read_ms, self._starts = int(time_ms), 0
+            self._mention_skipped(batch["skipped"], batch["error"])
+        return batches
+
+    def stop(self) -> None:
+        """The agent ends when it next finds its files gone."""
+        self._host.run("rm", "-rf", self.folder)
+
+    def _start(self) -> None:
+        host = self._host
+        if self._starts >= _MOST_STARTS_IN_A_ROW:
+            raise AgentFailure(host.describe(self._name, "keeps ending"))
+        host.transport.run(["mkdir", str(self.folder)])  # without -p: a stopped cluster stays gone
+        is_here = isinstance(host.transport, LocalTransport)
+        reader = {"reader": str(os.getpid() if is_here else 0).encode(), "lease": b""}
+        for name, content in (self._files | reader).items():
+            host.write(self.folder / name, content)
+        host.start(self._name, ["python3", "-B", f"{self.folder}/agent.py", str(self.folder)])
+        self._starts += 1
+
+    def _mention_skipped(self, count: int, error: str) -> None:
+        if count and not self._has_complained:
+            self._has_complained = True
+            lines = format_count(count, "line")
+            log.warning("%s: map raised %s, so %s went unused; more may.", self.node, error, lines)
+
+
+class AgentFailure(MrscaleError):
+    """Unlike a lost connection, it will not pass."""
+
+
+class ClusterEnded(AgentFailure):
+    pass

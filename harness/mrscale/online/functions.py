@@ -1,0 +1,81 @@
+"""A user's module of functions, as the harness calls it."""
+
+import json
+import pickle
+import traceback
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from mrscale.files.errors import InputError
+from mrscale.online.node.task import as_key, combined, encode, load
+
+Pairs = list[tuple[Any, Any]]
+Groups = dict[Any, list[Any]]
+
+_SIGNATURES = {"map": "key, value", "reduce": "key, values"}
+
+
+class Functions:
+    def __init__(self, path: Path) -> None:
+        if not path.is_file():
+            raise InputError(f"{path}: no such file. Name a Python module with map and reduce.")
+        self.path = path
+        with self.blamed():
+            self.module = load(str(path))
+        for name in (name for name in _SIGNATURES if not self.has(name)):
+            raise InputError(f"{path} has no function {name}({_SIGNATURES[name]}). Add it.")
+        if self.has("sig") != self.has("dif"):
+            raise InputError(f"{path} needs both sig(result) and dif(a, b), or neither.")
+
+    def has(self, name: str) -> bool:
+        return callable(vars(self.module).get(name))
+
+    @contextmanager
+    def blamed(self) -> Iterator[None]:
+        """Turns what the module raises into an error that names its line."""
+        try:
+            yield
+        except Exception as error:
+            frames = traceback.extract_tb(error.__traceback__)
+            lines = [one.lineno for one in frames if one.filename == str(self.path)]
+            lines += [error.lineno] if isinstance(error, SyntaxError) else []
+            place = f"{self.path}, line {lines[-1]}" if lines else self.path
+            advice = (
+                "" if lines else " Each function yields pairs of a key and a value that JSON holds."
+            )
+            raise InputError(f"{place}: {type(error).__name__}: {error}.{advice}") from error
+
+    def combine(self, groups: Groups) -> Pairs:
+        with self.blamed():
+            return [(key, value) for key, value in combined(self.module, groups)]
+
+    def reduce(self, groups: Mapping[Any, list[Any]]) -> Pairs:
+        """Key by key in Hadoop's order, and with the results as JSON would give them back."""
+        with self.blamed():
+            groups = pickle.loads(pickle.dumps(groups))  # a copy, as reduce may change its values
+            keys = sorted(groups, key=encode)
+            pairs = [
+                pair for key in keys for pair in self.module.reduce(key, iter(groups[key])) or ()
+            ]
+            return [(as_key(key), value) for key, value in json.loads(encode(pairs))]
+
+    def run(self, pairs: Pairs) -> Pairs:
+        """The whole job, here and now."""
+        with self.blamed():
+            groups = grouped(new for pair in pairs for new in self.module.map(*pair) or ())
+        return self.reduce(groups)
+
+
+def grouped(pairs: Iterable[tuple[Any, Any]]) -> Groups:
+    groups: Groups = {}
+    for key, value in pairs:
+        groups.setdefault(key, []).append(value)
+    return groups
+
+
+def parse_pairs(lines: bytes) -> Pairs:
+    """In one call of the parser. No tab or line end stands unescaped in JSON."""
+    flat = json.loads(b"[" + lines.rstrip(b"\n").replace(b"\t", b",").replace(b"\n", b",") + b"]")
+    return list(zip(map(as_key, flat[::2]), flat[1::2], strict=True))

@@ -1,0 +1,105 @@
+"""An online job: the playbook's section for it, and the Streaming job that runs it."""
+
+import re
+from collections.abc import Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import Annotated
+
+from pydantic import AfterValidator, BeforeValidator, Field
+
+from mrscale.cluster.bench import JarCommand
+from mrscale.cluster.cache import cached, short_digest
+from mrscale.cluster.host import NODE_PATH, Host
+from mrscale.cluster.parallel import in_parallel
+from mrscale.files.errors import MrscaleError
+from mrscale.files.schema import Record
+from mrscale.files.text import format_list
+from mrscale.files.units import Bytes, Number
+from mrscale.online.functions import Functions, Pairs
+from mrscale.workloads.examples import streaming_jar
+from mrscale.workloads.workload import Settings, Workload
+
+NODE_FILES = Path(__file__).parent / "node"
+
+# A map holds a piece's output in memory, so it cuts some even without checkpoints.
+_USUAL_PIECE_BYTES = 8 << 20
+
+
+def _words(given: object) -> object:
+    if isinstance(given, list):
+        return given
+    return re.findall(r"0,\d+(?![\d.%])|[^\s,;\[\]]+", re.sub(r"\s+%", "%", str(given)))
+
+
+def _in_percent(shares: list[float]) -> list[float]:
+    if not all(0.005 <= share < 0.995 for share in shares):
+        raise ValueError("each is a share of the input from 1% to 99%, such as 20% or 0.2")
+    return sorted({round(share, 2) for share in shares})
+
+
+class Online(Record):
+    job: Path
+    then: Path | None = None
+    snapshots: Annotated[list[Number], BeforeValidator(_words), AfterValidator(_in_percent)] = (
+        Field([0.2, 0.4, 0.6, 0.8])
+    )
+    checkpoints: Annotated[Bytes, Field(ge=1000)] | None = None
+    stop_below: Annotated[Number, Field(ge=0)] | None = None
+
+
+class OnlineJob(Workload):
+    def __init__(self, online: Online) -> None:
+        self.online = online
+
+    @cached_property
+    def first(self) -> Functions:
+        return Functions(self.online.job)
+
+    @cached_property
+    def last(self) -> Functions:
+        """That of the chained job, if there is one."""
+        return Functions(self.online.then) if self.online.then else self.first
+
+    def answer(self, output: Pairs) -> Pairs:
+        """From the first job's output."""
+        return self.last.run(output) if self.online.then else output
+
+    def versions(self) -> dict[str, str]:
+        sources = (one.path.read_bytes() for one in (self.first, self.last))
+        return {"program": short_digest(*sources)}
+
+    def command(self, input_dir: str, output_dir: str, settings: Settings) -> JarCommand:
+        # Under a name of ours, as YARN pastes it into a shell script.
+        source = self.first.path.read_bytes()
+        module = cached("job.py", source, lambda draft: draft.write_bytes(source))
+        arguments = ["-input", input_dir, "-output", output_dir]
+        for option, kind in (("-mapper", "map"), ("-reducer", "reduce")):
+            arguments += [option, f"python3 task.py {kind} {module.name}"]
+        own = {
+            "mapreduce.job.name": self.online.job.stem,
+            "mrscale.piece.bytes": self.online.checkpoints or _USUAL_PIECE_BYTES,
+        }
+        if self.online.snapshots:
+            own["mrscale.pieces"] = f"{side_folder(output_dir)}/pieces"
+        files = [NODE_FILES / "task.py", module]
+        return JarCommand(streaming_jar(), arguments, {**own, **settings}, files)
+
+
+def side_folder(output_dir: str) -> str:
+    """Of the pieces and the snapshots. Hadoop wants to make the output's folder itself."""
+    return f"{output_dir}-online"
+
+
+def has_python(host: Host) -> bool:
+    """Some systems have a python3 without most of its library."""
+    check = "import http.client, json, sys; sys.exit(sys.version_info < (3, 8))"
+    return host.transport.run(["env", "-i", NODE_PATH, "python3", "-c", check]).exit_status == 0
+
+
+def require_python(hosts: Sequence[Host]) -> None:
+    able = zip(hosts, in_parallel(has_python, hosts), strict=True)
+    if lacking := [host.transport.name for host, is_able in able if not is_able]:
+        raise MrscaleError(
+            f"This needs python3, 3.8 or later, on {format_list(lacking)}. Install it."
+        )

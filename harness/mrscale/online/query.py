@@ -1,0 +1,86 @@
+"""A continuous query at work: every node's feed into one window."""
+
+import logging
+import math
+import queue
+import threading
+import time
+from collections.abc import Generator, Mapping, Sequence
+from contextlib import suppress
+from typing import Any
+
+from mrscale.cluster.parallel import outcomes
+from mrscale.cluster.signals import signals_ignored
+from mrscale.files.errors import MrscaleError
+from mrscale.online.feeds import AgentFailure, Batch, Feed
+from mrscale.online.functions import Pairs
+from mrscale.online.model import Model
+from mrscale.online.window import Window
+
+log = logging.getLogger(__name__)
+
+_LONGEST_WAIT_S = 0.5
+
+
+def results(
+    feeds: Sequence[Feed],
+    window: Window,
+    *,
+    poll_s: float,
+    every_s: float | None,
+    for_s: float = math.inf,
+    model: Model[Mapping[Any, Any]] | None = None,
+) -> Generator[Pairs, None, None]:
+    """One for each firing. The agents are stopped at its end, but outlive a killed harness."""
+    arrivals: queue.Queue[list[Batch] | MrscaleError] = queue.Queue(2 * len(feeds))
+    over, lost, start_s = threading.Event(), set[str](), time.monotonic()
+
+    def follow(feed: Feed) -> None:
+        """A thread each, so that a node that is down delays no other."""
+        while not over.is_set():
+            arrival = _polled(feed, lost)
+            while not over.is_set():
+                with suppress(queue.Full):
+                    arrivals.put(arrival, timeout=_LONGEST_WAIT_S)
+                    break
+            over.wait(poll_s)
+
+    threads = [threading.Thread(target=follow, args=(feed,), daemon=True) for feed in feeds]
+    try:
+        for thread in threads:
+            thread.start()
+        next_s = start_s + (every_s or math.inf)
+        while (now_s := time.monotonic()) < start_s + for_s:
+            if every_s and now_s >= next_s:
+                next_s += every_s * (1 + (now_s - next_s) // every_s)
+                yield window.result(now_s)
+            try:
+                arrival = arrivals.get(timeout=min(_LONGEST_WAIT_S, max(0.0, next_s - now_s)))
+            except queue.Empty:
+                continue
+            if isinstance(arrival, MrscaleError):
+                raise arrival
+            for batch in arrival:
+                yield from window.add(batch, time.monotonic(), model.current if model else None)
+    finally:
+        over.set()
+        with signals_ignored():
+            for thread, feed in zip(threads, feeds, strict=True):
+                thread.join(timeout=0 if feed.node in lost else 2)
+            outcomes(Feed.stop, [feed for feed in feeds if feed.node not in lost])
+
+
+def _polled(feed: Feed, lost: set[str]) -> list[Batch] | MrscaleError:
+    try:
+        batches = feed.poll()
+    except AgentFailure as failure:
+        return failure
+    except (MrscaleError, OSError) as error:
+        if feed.node not in lost:
+            log.warning("%s\nIts part of the window is made up for when it answers again.", error)
+        lost.add(feed.node)
+        return []
+    if feed.node in lost:
+        log.info("%s answers again.", feed.node)
+    lost.discard(feed.node)
+    return batches

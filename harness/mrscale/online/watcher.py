@@ -1,0 +1,150 @@
+"""Makes the snapshots of one running job. All that it knows is in HDFS, so it can start afresh."""
+
+import json
+import logging
+import uuid
+from collections.abc import Callable, Iterator, Set
+from dataclasses import dataclass
+from typing import Any
+
+from hdfs import Client
+
+from mrscale.files.text import format_count, format_time
+from mrscale.online.convergence import DISTANCE, distances, progress_to_settle, signature
+from mrscale.online.coverage import Coverage, read_file
+from mrscale.online.functions import Pairs, parse_pairs
+from mrscale.online.job import OnlineJob, side_folder
+from mrscale.online.node.task import as_lines, encode
+from mrscale.workloads.workload import Input
+
+log = logging.getLogger(__name__)
+
+RESULT, ABOUT = "result.tsv", "about.json"
+
+_PREVIEW_LENGTH = 160
+_CALM_SNAPSHOTS = 2  # changes in a row, as one may be small by chance
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    name: str  # its percentage, in three digits
+    progress: float
+    elapsed_s: float
+    signature: Any
+
+
+Store = Callable[[str, dict[str, bytes]], None]  # takes a snapshot's name and its files
+
+
+class Watcher:
+    def __init__(
+        self, hdfs: Client, job: OnlineJob, data: Input, output_dir: str, store: Store
+    ) -> None:
+        self._hdfs, self._job, self._output_dir, self._store = hdfs, job, output_dir, store
+        self._folder = f"{side_folder(output_dir)}/snapshots"
+        is_packed = not job.can_split(data) or any(name.endswith(".bz2") for name in data.files)
+        pieces = f"{side_folder(output_dir)}/pieces"
+        self._coverage = Coverage(hdfs, pieces, job.first, data.size_bytes, is_packed)
+        self._changes: list[float] = []
+        self.snapshots: list[Snapshot] = []
+        made = hdfs.list(self._folder) if hdfs.status(self._folder, strict=False) else []
+        for name in sorted(filter(str.isdecimal, made)):
+            files = {
+                one: read_file(hdfs, f"{self._folder}/{name}/{one}") for one in (RESULT, ABOUT)
+            }
+            self._note(name, files, parse_pairs(files[RESULT]))
+
+    @property
+    def has_settled(self) -> bool:
+        tolerance, latest = self._job.online.stop_below, self._changes[-_CALM_SNAPSHOTS:]
+        return tolerance is not None and len(latest) == _CALM_SNAPSHOTS and max(latest) <= tolerance
+
+    def poll(self, succeeded: Callable[[], Set[str]], clock: Callable[[], float]) -> None:
+        """`succeeded` gives the ids of the map attempts that have, and `clock` the job's age."""
+        if not self._marks_left():
+            return
+        self._take_if_due(clock)  # the last try may have failed halfway
+        for _ in self._coverage.grow(succeeded, bool(self._job.online.checkpoints)):
+            self._take_if_due(clock)
+            if self.has_settled or not self._marks_left():
+                return
+
+    def finish(self, succeeded: Set[str], makespan_s: float) -> None:
+        """Adds Hadoop's own output as the last snapshot, and holds the pieces' sum against it."""
+        output = read_output(self._hdfs, self._output_dir)
+        if self._job.online.snapshots:
+            for _ in self._coverage.grow(lambda: succeeded, with_checkpoints=False):
+                pass
+            if sorted(map(_rounded, self._coverage.output())) != sorted(map(_rounded, output)):
+                log.warning(
+                    "The maps' pieces add up to another answer than Hadoop's, so the snapshots "
+                    "can't be trusted. In %s, map must always give the same pairs for a line, and "
+                    "reduce the same result for values in any order, combined or not.",
+                    self._job.first.path,
+                )
+        self._publish("100", self._job.answer(output), 1.0, makespan_s)
+
+    def curve(self) -> Iterator[dict[str, float]]:
+        """Each snapshot's distance from the last."""
+        for one in self.snapshots:
+            gaps = distances(self._job.last, one.signature, self.snapshots[-1].signature)
+            yield {"progress": round(one.progress, 4), "elapsed_s": round(one.elapsed_s, 3), **gaps}
+
+    def _marks_left(self) -> list[float]:
+        reached = int(self.snapshots[-1].name) if self.snapshots else 0
+        return [mark for mark in self._job.online.snapshots if round(100 * mark) > reached]
+
+    def _take_if_due(self, clock: Callable[[], float]) -> None:
+        progress = self._coverage.progress
+        if progress < 1 and (passed := [mark for mark in self._marks_left() if mark <= progress]):
+            result = self._job.answer(self._coverage.output())
+            self._publish(f"{round(100 * passed[-1]):03}", result, progress, clock())
+
+    def _publish(self, name: str, result: Pairs, progress: float, elapsed_s: float) -> None:
+        about = {"progress": progress, "elapsed_s": elapsed_s, "input": self._coverage.listing()}
+        files = {RESULT: as_lines(result), ABOUT: json.dumps(about, indent=1).encode()}
+        draft = f"{self._folder}/_{uuid.uuid4().hex}"
+        for file, content in files.items():
+            self._hdfs.write(f"{draft}/{file}", content, replication=1)
+        self._hdfs.delete(f"{self._folder}/{name}", recursive=True)  # if only the reply was lost
+        self._hdfs.rename(draft, f"{self._folder}/{name}")
+        self._note(name, files, result)
+        log.info("%s", self._described(result))
+
+    def _note(self, name: str, files: dict[str, bytes], result: Pairs) -> None:
+        about, last = json.loads(files[ABOUT]), self._job.last
+        self._store(name, files)
+        snapshot = Snapshot(name, about["progress"], about["elapsed_s"], signature(last, result))
+        if self.snapshots:
+            change = distances(last, self.snapshots[-1].signature, snapshot.signature)[DISTANCE]
+            self._changes.append(change)
+        self.snapshots.append(snapshot)
+
+    def _described(self, result: Pairs) -> str:
+        *earlier, now = self.snapshots
+        text = f"At {100 * now.progress:.0f} %, after {format_time(now.elapsed_s)}"
+        if earlier:
+            before, tolerance = earlier[-1], self._job.online.stop_below
+            text += f", changed by {self._changes[-1]:.3g}"
+            pace_s = (now.elapsed_s - earlier[0].elapsed_s) / (now.progress - earlier[0].progress)
+            end = 1.0
+            if tolerance is not None:
+                end = progress_to_settle(
+                    before.progress, now.progress, self._changes[-1], tolerance
+                )
+            if now.progress < end:
+                event = "it settles" if end < 1 else "all input is mapped"
+                text += f"; about {format_time(pace_s * (end - now.progress))} until {event}"
+        preview = ", ".join(f"{key} {encode(value)}" for key, value in result[:_PREVIEW_LENGTH])
+        cut = "..." * (len(preview) > _PREVIEW_LENGTH)
+        return f"{text}. {format_count(len(result), 'record')}: {preview[:_PREVIEW_LENGTH]}{cut}"
+
+
+def read_output(hdfs: Client, folder: str) -> Pairs:
+    parts = sorted(name for name in hdfs.list(folder) if name.startswith("part-"))
+    return [pair for part in parts for pair in parse_pairs(read_file(hdfs, f"{folder}/{part}"))]
+
+
+def _rounded(pair: tuple[Any, Any]) -> str:
+    """Sums of floats depend on their order."""
+    return encode(json.loads(encode(pair), parse_float=lambda text: f"{float(text):.9g}"))

@@ -1,0 +1,175 @@
+"""A running cluster, live: the monitor, or a user's own continuous query."""
+
+import logging
+import math
+import time
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, closing
+from datetime import datetime
+from functools import partial
+from pathlib import Path, PurePosixPath
+from typing import Annotated, Any, Self
+
+from pydantic import Field, model_validator
+
+from mrscale.cluster.inventory import Inventory, load_inventory
+from mrscale.cluster.layout import Layout
+from mrscale.cluster.parallel import in_parallel
+from mrscale.cluster.standing import running_layout, standing_bench
+from mrscale.files.errors import InputError, MrscaleError
+from mrscale.files.schema import Record, misfit, validate
+from mrscale.files.text import format_count, format_list
+from mrscale.files.units import Count, Seconds
+from mrscale.online.batch import build_model
+from mrscale.online.feeds import (
+    MONITOR,
+    MONITOR_SOURCE,
+    MONITOR_WINDOW_S,
+    ClusterEnded,
+    Feed,
+    Stream,
+)
+from mrscale.online.functions import Functions, Pairs
+from mrscale.online.job import Online, OnlineJob, require_python
+from mrscale.online.model import Model
+from mrscale.online.node.task import encode
+from mrscale.online.query import results
+from mrscale.online.window import Window
+
+log = logging.getLogger(__name__)
+
+MAX_WINDOW_S = 7 * 86400
+
+_INTERVAL_S = 0.5
+_USUAL_WINDOW_S, _USUAL_EVERY_S = 30, 5
+_LEAST_LEASE_S = 600
+_NEXT_CLUSTER_S = 10  # within which a sweep lays out its next size
+
+Duration = Annotated[Seconds, Field(ge=0.1, le=1e9)]
+
+
+class Request(Record):
+    """By the names of the command's options."""
+
+    query: Path | None = None
+    source: str | None = Field(None, pattern="^/.")
+    window: Annotated[Duration, Field(le=MAX_WINDOW_S)] | None = None
+    every: Duration | None = None
+    every_records: Annotated[Count, Field(ge=1)] | None = None
+    model: list[Path] = Field(default_factory=list, max_length=2)
+    model_input: Path | None = None
+    model_every: Duration = 600
+    duration: Duration | None = None
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        problems = {
+            ("query", "it needs --source, the stream's path on each node"): (
+                self.query and not self.source
+            ),
+            ("query", "name one, as the monitor takes none of those options"): not self.query
+            and (self.source or self.window or self.every or self.every_records or self.model),
+            ("model", "it goes with --model-input, the files that its job reads"): (
+                bool(self.model) != bool(self.model_input)
+            ),
+        }
+        for problem in filter(problems.get, problems):
+            raise misfit(*problem)
+        return self
+
+    @property
+    def columns(self) -> list[str]:
+        monitors = ["node", "state", "load_pct", "cluster_pct", "alarm_above_pct"]
+        return ["time", *(["key", "value"] if self.query else monitors)]
+
+
+def request_of(options: Mapping[str, object]) -> Request:
+    return validate(Request, options, lambda _: "watch")
+
+
+def watch(inventory_name: str, request: Request) -> Iterator[dict[str, object]]:
+    """Rows as they come, with the request's columns."""
+    inventory, functions = load_inventory(Path(inventory_name)), Functions(request.query or MONITOR)
+    if functions.has("join") != bool(request.model):
+        raise InputError("--model and a function join(key, value, model) in the query go together.")
+    is_timed = not (request.every_records or functions.has("trigger"))
+    every_s = (
+        request.every or (_USUAL_EVERY_S if is_timed else None) if request.query else _INTERVAL_S
+    )
+    window_s = request.window or (_USUAL_WINDOW_S if request.query else MONITOR_WINDOW_S)
+    source = request.source or MONITOR_SOURCE
+    stream = Stream(source, window_s, _INTERVAL_S, max(_LEAST_LEASE_S, window_s))
+    end_s, has_begun = time.monotonic() + (request.duration or math.inf), False
+    while time.monotonic() < end_s:
+        with ExitStack() as held:
+            if (layout := held.enter_context(running_layout(inventory))) is None:
+                if has_begun:
+                    return
+                raise MrscaleError(
+                    f"No cluster is running. Try: mrscale cluster up -i {inventory_name}"
+                )
+            feeds, has_begun = _feeds(layout, functions, stream), True
+            fired = results(
+                feeds,
+                Window(functions, window_s, request.every_records),
+                poll_s=_INTERVAL_S,
+                every_s=every_s,
+                model=_model(request, layout, inventory, held),
+                for_s=end_s - time.monotonic(),
+            )
+            log.info("Watching %s. Ctrl-C ends it.", format_count(len(feeds), "host"))
+            try:
+                yield from (_of_query if request.query else _of_monitor)(
+                    held.enter_context(closing(fired))
+                )
+            except ClusterEnded as ending:
+                log.info("%s", ending)
+                time.sleep(_NEXT_CLUSTER_S)
+
+
+def _feeds(layout: Layout, functions: Functions, stream: Stream) -> list[Feed]:
+    hosts = list(dict.fromkeys(worker.host for worker in layout.workers))
+    require_python(hosts)
+    found = in_parallel(lambda host: host.exists(PurePosixPath(stream.source)), hosts)
+    if lacking := [one.transport.name for one, has in zip(hosts, found, strict=True) if not has]:
+        log.warning("There is no %s yet on %s.", stream.source, format_list(lacking))
+    return [Feed(host, functions.path, stream) for host in hosts]
+
+
+def _model(
+    request: Request, layout: Layout, inventory: Inventory, held: ExitStack
+) -> Model[Mapping[Any, Any]] | None:
+    if not request.model_input:
+        return None
+    first, *then = request.model
+    job = OnlineJob(Online(job=first, then=next(iter(then), None), snapshots=[]))
+    job.versions()  # which finds a mistake in its modules before Hadoop does
+    bench = held.enter_context(standing_bench(layout, inventory))
+    model = Model(partial(build_model, bench, job, request.model_input.expanduser()))
+    held.enter_context(model.refreshed_every(request.model_every))
+    return model
+
+
+def _of_query(fired: Iterator[Pairs]) -> Iterator[dict[str, object]]:
+    def cell(value: object) -> object:
+        return encode(value) if isinstance(value, list | tuple | dict) else value
+
+    for pairs in fired:
+        now = _now()
+        yield from ({"time": now, "key": cell(key), "value": cell(value)} for key, value in pairs)
+
+
+def _of_monitor(fired: Iterator[Pairs]) -> Iterator[dict[str, object]]:
+    """A node's first state, and then each change of it."""
+    states: dict[str, str] = {}
+    for node, loads in (pair for pairs in fired for pair in pairs):
+        state = "ALARM" if loads["load"] > loads["bar"] else "ok"
+        if states.get(node) != state:
+            states[node] = state
+            shares = {"load_pct": "load", "cluster_pct": "cluster", "alarm_above_pct": "bar"}
+            cells = {name: round(100 * max(0.0, loads[key]), 1) for name, key in shares.items()}
+            yield {"time": _now(), "node": node, "state": state, **cells}
+
+
+def _now() -> str:
+    return datetime.now().astimezone().isoformat(timespec="milliseconds")
