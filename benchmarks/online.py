@@ -2,7 +2,7 @@
 
     .venv/bin/python -m benchmarks.online FOLDER [PART...]
 
-The parts are below; the default is all. `alarm` needs Docker. Leave the machine otherwise idle.
+The parts are below; the default is all. Two need Docker. Leave the machine otherwise idle.
 """
 
 import json
@@ -24,6 +24,7 @@ from mrscale.cluster.polling import NOT_YET
 from mrscale.cluster.providers.engine import Engine
 from mrscale.cluster.standing import running_layout, standing_bench
 from mrscale.history.jhist import read_jhist
+from mrscale.online.feeds import MONITOR_WINDOW_S
 from mrscale.online.job import Online, OnlineJob
 from mrscale.online.watcher import Watcher
 from mrscale.sweep.live import SIGHTING
@@ -84,7 +85,7 @@ def alarm(folder: Path) -> None:
     data = WordCount().prepare(Corpus(size="7m"), 14, None, folder / "small-corpus")
 
     def load(node: str, when: str) -> None:
-        spin = ["bash", "-c", "while [ $SECONDS -lt 10 ]; do :; done"]
+        spin = ["bash", "-c", "while [ $SECONDS -lt 20 ]; do :; done"]
         command = ["docker", "exec", f"{Engine().prefix}-{node}", *spin[:2], f"echo; {spin[2]}"]
         with subprocess.Popen(command, stdout=subprocess.PIPE) as busy:
             busy.stdout.readline()
@@ -115,8 +116,10 @@ def alarm(folder: Path) -> None:
                 job("quiet")
                 print(f"alarms while loading, and in a whole job: {len(alarms)}", flush=True)
                 load("worker3", "idle")
-                threading.Timer(25, load, ["worker5", "during a job"]).start()
+                time.sleep(MONITOR_WINDOW_S)  # until then, that load raises the cluster's bar
+                (later := threading.Timer(25, load, ["worker5", "during a job"])).start()
                 job("disturbed")
+                later.join()
                 print(f"nodes in alarm: {sorted({name for name, _ in alarms})}")
             finally:
                 watch.terminate()
@@ -147,15 +150,24 @@ def memory(folder: Path) -> None:
 
 
 def finish(folder: Path) -> None:
-    """The quickstart's sweep. Hadoop's figure gives the time so far over the progress."""
+    """Sweeps in which each run is on a size that the profile has not seen."""
+    whole = {"keep_index": False, "job.maps": 16, "corpus.size": "null", "nodes": [1, 2, 3]}
+    _follow_sweep("quickstart", "local", whole, folder / "finish")
+
+
+def finish_on_docker(folder: Path) -> None:
+    _follow_sweep("minicluster", "docker", {}, folder / "finish-on-docker")
+
+
+def _follow_sweep(playbook: str, inventory: str, settings: dict, study: Path) -> None:
+    """Hadoop's figure gives the time so far over the progress."""
     sightings, log = [], logging.getLogger("mrscale.sweep.live")
     log.setLevel(logging.DEBUG)
-    log.addFilter(lambda record: record.msg == SIGHTING and sightings.append(record.args))
-    settings = {"keep_index": False, "job.maps": 16, "corpus.size": "null", "nodes": [1, 2, 3]}
-    mrscale.run("quickstart", output=folder / "finish", settings=settings | {"repetitions": 1})
+    log.filters = [lambda record: record.msg == SIGHTING and sightings.append(record.args)]
+    mrscale.run(playbook, inventory=inventory, output=study, settings=settings | {"repetitions": 1})
     seen = pd.DataFrame(sightings, columns=["job_id", "elapsed_s", "progress", "left_s"])
-    seen = seen.merge(pd.read_csv(folder / "finish" / "runs.csv"))
-    seen.to_csv(folder / "sightings.csv", index=False)
+    seen = seen.merge(pd.read_csv(study / "runs.csv"))
+    seen.to_csv(study / "sightings.csv", index=False)
     seen = seen[seen.elapsed_s.between(seen.makespan_s / 4, seen.makespan_s) & seen.left_s.notna()]
     said_s = {"mrscale": seen.elapsed_s + seen.left_s, "hadoop": seen.elapsed_s / seen.progress}
     errors = pd.DataFrame(
@@ -181,7 +193,9 @@ def pipelining(_: Path) -> None:
             print(f"{reduces} reducers, {shuffle}: {time_s:.0f} s, {error_pct:+.1f} %")
 
 
-PARTS = {part.__name__: part for part in (overhead, alarm, memory, finish, pipelining)}
+PARTS = {
+    part.__name__: part for part in (overhead, alarm, memory, finish, finish_on_docker, pipelining)
+}
 
 if __name__ == "__main__":
     Path(sys.argv[1]).mkdir(parents=True, exist_ok=True)

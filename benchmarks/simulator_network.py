@@ -16,8 +16,9 @@ from pathlib import Path
 from statistics import fmean
 
 from mrscale.profile.scenario import scenario
-from mrscale.profile.schema import MAX_RATE, Profile
+from mrscale.profile.schema import Profile
 from mrscale.profile.settings import nest, values_of
+from mrscale.profile.values import MAX_RATE
 from mrscale_sim.simulation import simulate
 from mrscale_sim.spec import Platform
 from mrscale_sim.work import draw_work

@@ -12,8 +12,9 @@ from dataclasses import replace
 from statistics import median
 
 from benchmarks.simulator_mrsg import THESIS, imported
+from mrscale.profile.changes import what_if
 from mrscale.profile.scenario import scenario
-from mrscale.profile.settings import values_of, what_if
+from mrscale.profile.settings import values_of
 from mrscale_sim.sweep import summarise, sweep
 
 SIZES = (1, 10, 100, 1000, 10_000)

@@ -12,7 +12,7 @@ from joblib import Parallel, delayed
 import mrscale
 from mrscale.analysis.effects import beside_published
 from mrscale.profile.questions import Design
-from mrscale.sweep.playbook import load_playbook
+from mrscale.sweep.loading import load_playbook
 
 PLAYBOOK = Path(__file__).parent.parent / "playbooks" / "thesis.yaml"
 # How many of the nodes are no workers, and what the one-node baselines change.

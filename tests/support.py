@@ -8,7 +8,9 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import psutil
+import typer
 
+from mrscale.cli.app import app
 from mrscale.cluster.inventory import LocalInventory
 from mrscale.cluster.providers.local import LocalProvider
 
@@ -22,6 +24,19 @@ MRSCALE = [sys.executable, "-m", "mrscale"]
 def cli(*arguments, cwd=None, env=None, prefix=()):
     command = [*prefix, *MRSCALE, *map(str, arguments)]
     return subprocess.run(command, capture_output=True, text=True, cwd=cwd, env=env, timeout=1200)
+
+
+def all_commands():
+    """By the words that call them."""
+    top = typer.main.get_command(app).commands
+    return top | {f"cluster {name}": one for name, one in top["cluster"].commands.items()}
+
+
+def parse_command(words):
+    """Its arguments by name, without running it."""
+    length = 1 + (words[0] == "cluster")
+    command = all_commands()[" ".join(words[:length])]
+    return command.make_context("mrscale", list(words[length:])).params
 
 
 def eventually(probe, timeout_s=240, interval_s=0.1):

@@ -1,6 +1,5 @@
 """Many runs, on all cores where that pays."""
 
-import math
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -18,7 +17,7 @@ class Summary(NamedTuple):
     map_s: float
     reduce_s: float
     utilisation: float
-    first_snapshot_s: float = math.nan
+    first_snapshot_s: float | None = None
 
 
 def summarise(job: Job, platform: Platform, seed: int) -> Summary:

@@ -1,12 +1,15 @@
 """A bare table of times: reading it, and what is learnt from it."""
 
+from datetime import time, timedelta
+
+import openpyxl
 import pandas as pd
 import pytest
 
 import mrscale
+from mrscale.calibration.columns import is_table, time_rows
 from mrscale.calibration.judgement import advice, judgement
-from mrscale.calibration.times import REQUIRED_COLUMNS, observe_rows
-from mrscale.files.tables import read_table, rows_of_frame
+from mrscale.calibration.times import observe_rows
 
 CLEAN = [(2, 953.5), (4, 500.0), (8, 281.25)]
 
@@ -14,7 +17,7 @@ CLEAN = [(2, 953.5), (4, 500.0), (8, 281.25)]
 @pytest.fixture
 def read(write):
     def read_runs(content, name=None):
-        rows = read_table(write("times.csv", content), REQUIRED_COLUMNS)
+        rows = time_rows(write("times.csv", content))
         return [(run.nodes, run.makespan_s) for run in observe_rows(rows, "times.csv", name)[0]]
 
     return read_runs
@@ -27,6 +30,10 @@ def read(write):
         "\ufeffOur runs\r\n\r\nNodes;Makespan_S\r\n8;281,25\r\n;\r\n4;500\r\n2;953,5\r\n",
         "nodes\tmakespan_s\n2\t953.5s\n4\t0:08:20\n8\t281250ms\n",
         "status,nodes,makespan_s\nfailed,2,\ntimeout,1,3600\nsucceeded,2,953.5\n,4,500\n,8,281.25\n",
+        "Time against nodes\nWorkers;Runtime [ms]\n2;953500\n4;500000\n8;281250\n",
+        "No. of nodes,Time (mm:ss)\n2,15:53.5\n4,8:20\n8,4:41.25\n",
+        '#nodes,Elapsed\n2,"15mins, 53.5sec"\n4,8min 20s\n8,0:04:41.25\n',
+        "nodes,duration,makespan_s\n2,1,953.5\n4,1,500\n8,1,281.25\n",
         '"Nodes","Makespan (s)"\n"2.0","953.5"\n"4.0","500"\n"8.0","281.25"\n',
     ],
 )
@@ -38,7 +45,7 @@ def test_a_data_frame_reads_as_its_file_would():
     frame = pd.DataFrame(CLEAN, columns=["nodes", "makespan_s"])
     as_durations = frame.assign(makespan_s=pd.to_timedelta(frame.makespan_s, unit="s"))
     for table in (frame, frame.astype(float), as_durations.set_index("nodes")):
-        runs, _ = observe_rows(rows_of_frame(table, REQUIRED_COLUMNS), "frame", None)
+        runs, _ = observe_rows(time_rows(table), "frame", None)
         assert [(run.nodes, run.makespan_s) for run in runs] == CLEAN
 
 
@@ -46,6 +53,11 @@ def test_a_data_frame_reads_as_its_file_would():
     ("content", "message"),
     [
         ("nodes,makespan_s\n1,19.088\n20,953\n", "line 2: beside 953, 19.088 could mean 19088"),
+        ("nodes;time (min)\n1;19.088\n20;953,5\n", "line 2: beside 953,5, 19.088 could mean"),
+        ("nodes,makespan_s\n1,19.088 s\n20,953 s\n", "line 2: beside 953, 19.088 could mean"),
+        ("nodes,time,duration\n1,2,3\n", "time and duration could each be makespan_s"),
+        ("nodes,makspan_s\n1,2\n", "line 1: .*Did you mean makespan_s for makspan_s"),
+        ("nodes time (min)\n1 2\n", "line 2: 2 cells under 3 columns"),
         ("nodes,makespan_s\n1,10\n2,\n", "line 3: makespan_s"),
         ("nodes,makespan_s\n0,10\n", "line 2: nodes"),
         ("nodes,makespan_s,map_s\n1,10,80\n", "line 2: map_s is longer than makespan_s"),
@@ -60,6 +72,47 @@ def test_a_data_frame_reads_as_its_file_would():
 def test_a_doubtful_table_is_questioned(read, content, message):
     with pytest.raises(mrscale.InputError, match=message):
         read(content)
+
+
+@pytest.mark.parametrize(
+    ("content", "warning"),
+    [
+        ("nodes;makespan_s\n1;19.088\n2;9.544\n", "line 2: 19.088 is read as about 19."),
+        ("nodes,runtime\n1,19\n", "runtime names no unit, and is read in seconds"),
+        ("nodes,makespan_s,reduses\n1,19,4\n", "reduses is not read. Did you mean reduces?"),
+    ],
+)
+def test_a_likely_misreading_is_pointed_out(read, caplog, content, warning):
+    read(content)
+    assert warning in caplog.text
+
+
+def test_a_header_s_unit_holds_for_its_cells(write):
+    table = write(
+        "times.txt", "Nodes\tMinutes\tInput (GB)\tReducers\n4\t1,5\t2\t8".encode("utf-16")
+    )
+    (run,), _ = observe_rows(time_rows(table), "times.txt", None)
+    assert is_table(table) and (run.makespan_s, run.setup) == (90, (4, 2e9, None, 8))
+
+
+def test_a_workbook_reads_as_its_sheet_shows(tmp_path):
+    book, path = openpyxl.Workbook(), tmp_path / "times.xlsx"
+    book.active.append(["Notes on nodes"])
+    sheet = book.create_sheet("Runs")
+    for row in (["Our runs"], [], ["Nodes", "Makespan (s)"], [2, 953.5], [4, time(0, 8, 20)]):
+        sheet.append(row)
+    sheet.append([8, timedelta(seconds=281.25)])
+    book.save(path)
+    runs, _ = observe_rows(time_rows(path), "times.xlsx", None)
+    assert [(run.nodes, run.makespan_s) for run in runs] == CLEAN
+    sheet["B5"].number_format = "h:mm"
+    book.save(path)
+    with pytest.raises(mrscale.InputError, match=r"sheet Runs, row 5: .*hours or minutes"):
+        mrscale.calibrate(path)
+    book.copy_worksheet(sheet)
+    book.save(path)
+    with pytest.raises(mrscale.InputError, match="the sheets Runs, Runs Copy each hold"):
+        mrscale.calibrate(path)
 
 
 def test_one_job_of_several_is_chosen_by_name(read):

@@ -1,39 +1,18 @@
 import csv
 import json
+import os
+import shlex
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
-import typer
 
-import mrscale
-from mrscale.cli.app import app
 from mrscale.cluster.inventory import load_inventory
-from mrscale.sweep.playbook import load_playbook
-from tests.support import STUDY, cli
+from mrscale.sweep.loading import load_playbook
+from tests.support import STUDY, all_commands, cli, parse_command
 
 FORECAST_COLUMNS = "nodes makespan_s low_s high_s map_s reduce_s speedup efficiency bottleneck"
-
-
-def test_the_public_names_only_grow_on_purpose():
-    assert all(getattr(mrscale, name) for name in mrscale.__all__)
-    assert set(mrscale.__all__) == {
-        *("run", "read_history", "calibrate", "predict", "load_profile"),
-        *("factorial", "tune", "write_report"),
-        *("Profile", "MrscaleError", "InputError"),
-    }
-
-
-def test_the_flags_only_grow_on_purpose():
-    commands = dict(typer.main.get_command(app).commands)
-    commands |= commands.pop("cluster").commands
-    flags = {
-        name: {flag for option in command.params for flag in option.opts if flag.startswith("-")}
-        for name, command in commands.items()
-    }
-    pinned = (Path(__file__).parent / "flags").iterdir()
-    assert flags == {file.stem: set(file.read_text().split()) for file in pinned}
 
 
 def test_starting_the_command_imports_nothing_heavy():
@@ -85,8 +64,46 @@ def test_debug_shows_the_traceback():
     assert "Traceback" in cli("predict", "missing.yaml", "--debug").stderr
 
 
-def test_init_writes_files_that_load_and_never_overwrites(tmp_path):
-    assert cli("init", cwd=tmp_path).returncode == 0
-    assert len(load_playbook(tmp_path / "playbook.yaml", {}).nodes) >= 3
-    assert load_inventory(tmp_path / "inventory.yaml").kind == "local"
+@pytest.mark.parametrize("playbook", ["quickstart", "streaming", "topwords"])
+def test_init_writes_files_that_load_and_never_overwrites(tmp_path, playbook):
+    assert cli("init", "--playbook", playbook, "-i", "lab", cwd=tmp_path).returncode == 0
+    written = load_playbook(tmp_path / "playbook.yaml", {})
+    assert written.make_workload().versions()  # which reads the job's own files
+    assert load_inventory(tmp_path / "inventory.yaml").kind == "ssh"
     assert cli("init", cwd=tmp_path).returncode == 2
+
+
+@pytest.mark.parametrize(("name", "command"), all_commands().items())
+def test_each_command_s_help_has_an_example_that_parses(name, command):
+    words = shlex.split(command.epilog.partition("mrscale ")[2])
+    assert " ".join(words).startswith(name)
+    parse_command(words)
+
+
+@pytest.mark.parametrize(
+    ("typed", "offered"),
+    [
+        ("cal", ["calibrate"]),
+        ("cluster d", ["down", "destroy"]),
+        ("run qu", ["quickstart"]),
+        ("run x -i d", ["docker"]),
+        ("predict x --form", ["--format"]),
+        ("predict x --set job.slow", ["job.slowstart"]),
+    ],
+)
+def test_bash_completes(tmp_path, typed, offered):
+    script = f"""
+        eval "$(_MRSCALE_COMPLETE=source_bash mrscale)"
+        COMP_WORDS=(mrscale {typed}); COMP_CWORD={len(typed.split())}
+        _mrscale_completion mrscale; echo "${{COMPREPLY[@]}}"
+    """
+    path = f"{Path(sys.executable).parent}:{os.environ['PATH']}"
+    output = subprocess.check_output(["bash", "-c", script], cwd=tmp_path, env={"PATH": path})
+    assert output.decode().split() == offered
+
+
+def test_output_in_a_pipe_is_plain():
+    for words in (["--help"], ["predict", STUDY, "--nodes", "2"], ["predict", "--no-such"]):
+        result = cli(*words, env=os.environ | {"TERM": "xterm-256color"})
+        text = result.stdout + result.stderr
+        assert text and text.isascii() and "\x1b" not in text

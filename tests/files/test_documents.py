@@ -1,9 +1,10 @@
 import pytest
 
-from mrscale import InputError
+from mrscale import InputError, load_profile
 from mrscale.files.documents import read_document, write_document
 from mrscale.sweep.playbook import Playbook
 
+JOB = "job: {maps: 1, reduces: 1, input_bytes: 1g, map_fixed_s: 1}\n"
 CLEAN = "nodes: [1, 2]\njob:\n  slowstart: 0.5\nkeep_index: no\nhadoop:\n  My.Key: 022\n"
 
 
@@ -17,6 +18,10 @@ CLEAN = "nodes: [1, 2]\njob:\n  slowstart: 0.5\nkeep_index: no\nhadoop:\n  My.Ke
         CLEAN.replace("nodes", "Nodes").replace("keep_index: no", "KEEP-INDEX: False"),
         CLEAN.replace("0.5", "0,5").replace("[1, 2]", "1; 2").replace(": ", ":\t"),
         CLEAN.replace("[1, 2]", "\n  - '1'\n  - 2") + "corpus:\n",
+        CLEAN.replace("\n", "\r"),
+        CLEAN.encode("utf-16"),
+        f"# caf\xe9\n{CLEAN}".encode("cp1252"),
+        CLEAN.replace("\n  slowstart: 0.5", " {slowstart: 0,5, reduces: 2}"),
         CLEAN.replace("slowstart: 0.5", "<<: {slowstart: 0.5}"),
     ],
 )
@@ -39,7 +44,7 @@ def test_a_file_as_people_save_it_means_the_same(write, saved):
         ("nodes: 1\njob: 4\n", "line 2: job: expected lines of"),
         ("nodes: 1\njob:\n\tmaps: 2\n", "line 3: .*Indent with spaces"),
         ("format: 2\nnew_key: 1\n", "line 1: format 2 comes from a newer mrscale"),
-        ("nodes: 1\n# caf\xe9\n".encode("cp1252"), "line 2: not UTF-8"),
+        ("nodes: 1".encode("utf-16")[:-1], "its text is damaged"),
         ("", "expected lines of"),
         ("nodes: " + "[" * 5000, "nested more than"),
         ("nodes: &loop [*loop]\n", "aliases expanded"),
@@ -69,3 +74,15 @@ def test_text_survives_writing_and_reading(tmp_path):
     playbook = Playbook(nodes=[1], hadoop=awkward)
     write_document(tmp_path / "p.yaml", playbook, "heading")
     assert read_document(tmp_path / "p.yaml", Playbook) == playbook
+
+
+@pytest.mark.parametrize("saved", ["[1.5, 2.5]", "[1.5,2.5]", "[1,5; 2,5]", "1,5;2,5", "1.5 2.5"])
+def test_a_list_may_have_decimal_commas(write, saved, caplog):
+    profile = f"{JOB}platform:\n  cores_per_node: 1\n  node_speeds: {saved}\n"
+    assert load_profile(write("p.yaml", profile)).platform.node_speeds == [1.5, 2.5]
+    assert not caplog.text
+
+
+def test_commas_that_may_be_decimal_ones_are_questioned(write, caplog):
+    load_profile(write("p.yaml", JOB + "platform: {cores_per_node: 1, node_speeds: [1,5, 2,5]}"))
+    assert "1,5, 2,5 is read as 4 values" in caplog.text

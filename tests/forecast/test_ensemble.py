@@ -4,8 +4,9 @@ import numpy as np
 import pytest
 
 from mrscale.forecast.ensemble import Ensemble, affordable_cases, corrections
+from mrscale.profile.changes import resized
 from mrscale.profile.scenario import scenario
-from mrscale.profile.settings import resized, values_of
+from mrscale.profile.settings import values_of
 from mrscale_sim.sweep import sweep
 
 SLOTS = {"platform.scheduler": "slots", "platform.heartbeat_s": None}

@@ -6,7 +6,7 @@ import pytest
 import mrscale
 from mrscale import InputError
 from mrscale.calibration.comparison import mean_error_pct
-from mrscale.calibration.premises import infer_conditions
+from mrscale.calibration.inferred import infer_conditions
 from mrscale.history.runs import comparable_runs
 from mrscale.history.selection import Selection
 from mrscale.workflows.reading import find_jobs

@@ -1,7 +1,7 @@
 import pytest
 
 import mrscale
-from mrscale.profile.settings import what_if
+from mrscale.profile.changes import what_if
 from tests.support import STUDY
 
 

@@ -1,8 +1,9 @@
 """A small job on a plain cluster, where times can be worked out by hand."""
 
 from mrscale.profile.scenario import scenario
-from mrscale.profile.schema import MAX_RATE, JobProfile, Profile
+from mrscale.profile.schema import JobProfile, Profile
 from mrscale.profile.settings import nest, values_of
+from mrscale.profile.values import MAX_RATE
 from mrscale_sim.simulation import simulate
 
 _PLAIN = {

@@ -6,7 +6,7 @@ import pytest
 
 import mrscale
 from mrscale.sweep.configs import configs_of
-from mrscale.sweep.playbook import load_playbook
+from mrscale.sweep.loading import load_playbook
 from tests.support import ROOT, cli
 
 

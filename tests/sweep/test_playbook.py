@@ -1,7 +1,7 @@
 import pytest
 
 import mrscale
-from mrscale.sweep.playbook import load_playbook
+from mrscale.sweep.loading import load_playbook
 
 
 def test_a_corpus_path_is_relative_to_where_it_was_written(write, tmp_path, monkeypatch):

@@ -7,7 +7,7 @@ import pytest
 import mrscale
 from mrscale import InputError
 from mrscale.cluster.software import built_jar, hadoop_bundle
-from mrscale.sweep.playbook import load_playbook
+from mrscale.sweep.loading import load_playbook
 from mrscale.workloads.terrier import Terrier
 from tests.support import cli, local_bench, runs_of
 

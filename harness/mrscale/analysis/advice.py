@@ -11,9 +11,10 @@ from mrscale.analysis.tuning import Search, simulator_for
 from mrscale.files.text import format_bytes, format_count, format_list, format_number, format_time
 from mrscale.forecast.knee import about_knee, knee_of
 from mrscale.forecast.table import Range, beyond_data
+from mrscale.profile.changes import what_if
 from mrscale.profile.hadoop import job_settings, node_settings
 from mrscale.profile.schema import Profile
-from mrscale.profile.settings import SPLIT_KEY, what_if
+from mrscale.profile.settings import SPLIT_KEY
 
 ADVICE, PRESENT, FRONTIER = "advice", "as it is", "frontier"
 

@@ -7,10 +7,18 @@ from contextlib import suppress
 from dataclasses import dataclass
 from statistics import fmean
 
-from mrscale.files.errors import InputError, suggest
-from mrscale.files.tables import MAYBE_THOUSANDS, Row, refuse_thousands, thousands_or_not
+from mrscale.files.errors import InputError, parsed, suggest
+from mrscale.files.tables import Row
 from mrscale.files.text import format_list
-from mrscale.files.units import parse_bytes, parse_count, parse_number, parse_rate, parse_seconds
+from mrscale.files.thousands import refuse_thousands, thousands_or_not
+from mrscale.files.units import (
+    MAYBE_THOUSANDS,
+    parse_bytes,
+    parse_count,
+    parse_number,
+    parse_rate,
+    parse_seconds,
+)
 from mrscale.profile.questions import EFFICIENCY, MAX_COMBINATIONS, MAX_FACTORS, NODES
 
 log = logging.getLogger(__name__)
@@ -105,10 +113,7 @@ def experiment_of(
 def _parsed(row: Row, column: str, parse: Callable[[str], float]) -> float:
     if not row.cells.get(column):
         raise InputError(f"{row.place}: {column} is empty. Fill it in, or take the row out.")
-    try:
-        return parse(row.cells[column])
-    except ValueError as error:
-        raise InputError(f"{row.place}: {column}: {error}.") from None
+    return parsed(f"{row.place}: {column}", parse, row.cells[column])
 
 
 def _varying(rows: Sequence[Row], response: str) -> tuple[list[str], list[str]]:

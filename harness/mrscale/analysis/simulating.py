@@ -12,10 +12,11 @@ from mrscale.files.progress import step
 from mrscale.files.tables import Row
 from mrscale.files.units import MAX_NODES
 from mrscale.forecast.table import forecast_table
+from mrscale.profile.changes import what_if
 from mrscale.profile.questions import NODES, Design, Scenario
 from mrscale.profile.scenario import scenario
 from mrscale.profile.schema import Profile
-from mrscale.profile.settings import known_key, parse_settings, values_of, what_if
+from mrscale.profile.settings import known_key, parse_settings, values_of
 from mrscale_sim.sweep import sweep
 
 MAX_SIMULATED_TASKS = 200_000_000  # about half an hour on one core

@@ -11,8 +11,9 @@ from mrscale.files.units import MAX_NODES
 from mrscale.forecast.knee import spaced
 from mrscale.profile.questions import NODES
 from mrscale.profile.scenario import scenario
-from mrscale.profile.schema import MAX_MAPS, MAX_REDUCES, MAX_TASKS_PER_NODE, Limits, Profile
-from mrscale.profile.settings import SPLIT_KEY, known_key, parse_settings, values_of
+from mrscale.profile.schema import Limits, Profile
+from mrscale.profile.settings import CONTAINERS_KEY, SPLIT_KEY, known_key, parse_settings, values_of
+from mrscale.profile.values import MAX_MAPS, MAX_REDUCES, MAX_TASKS_PER_NODE
 from mrscale_sim.capacity import capacity_of
 
 Point = tuple[Any, ...]  # a value for each axis, the nodes first
@@ -25,7 +26,6 @@ _REDUCER_REACH, _SPLIT_REACH = 16, 8
 _SMALLEST_SPLIT_BYTES = 1 << 20
 _SLOWSTARTS = (0.05, 0.5, 0.8, 1.0)
 _REPLICAS = (3, 5)
-_CONTAINERS = "platform.containers_per_node"
 
 
 @dataclass(frozen=True)
@@ -96,7 +96,7 @@ def _present(profile: Profile) -> dict[str, Any]:
     present = (present if job.reduces else {}) | {SPLIT_KEY: math.ceil(job.input_bytes / job.maps)}
     if platform.scheduler == "yarn":
         room = capacity_of(*scenario(values_of(profile), 2, shared_host=False))
-        present[_CONTAINERS] = room.tasks_per_node
+        present[CONTAINERS_KEY] = room.tasks_per_node
     else:
         present["platform.map_slots"] = platform.map_slots
         present |= {"platform.reduce_slots": platform.reduce_slots} if job.reduces else {}
@@ -137,7 +137,7 @@ def _usual(profile: Profile, key: str, present: Any) -> Iterable[Any]:
         return _SLOWSTARTS
     if key == "job.replicas":  # never fewer: the model knows nothing of lost data
         return (count for count in _REPLICAS if count > present)
-    is_by_memory = key == _CONTAINERS and not (
+    is_by_memory = key == CONTAINERS_KEY and not (
         profile.platform.containers_per_node and not profile.platform.node_memory
     )
     most = present if is_by_memory else max(present, math.ceil(2 * profile.platform.cores_per_node))

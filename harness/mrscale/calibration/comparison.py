@@ -4,7 +4,8 @@ from statistics import fmean
 
 import pandas as pd
 
-from mrscale.profile.schema import Evidence, Profile
+from mrscale.profile.evidence import Evidence
+from mrscale.profile.schema import Profile
 
 _SHAPE_COLUMNS = ["input_bytes", "maps", "reduces"]
 

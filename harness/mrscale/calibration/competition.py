@@ -4,9 +4,9 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 
 import numpy as np
-from numpy.typing import NDArray
 
-Array = NDArray[np.float64]
+from mrscale.forecast.ensemble import Array
+
 Span = tuple[str, float, float]  # a machine, and when a task began and ceased to compute on it
 
 

@@ -9,8 +9,9 @@ from typing import SupportsFloat
 import numpy as np
 from scipy.optimize import nnls
 
-from mrscale.calibration.competition import Array, Competition, Span
+from mrscale.calibration.competition import Competition, Span
 from mrscale.calibration.observations import Observation
+from mrscale.forecast.ensemble import Array
 
 # Below this scatter in size, noise decides how a cost divides into fixed and per byte.
 _MIN_SIZE_SCATTER = 0.15

@@ -6,8 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from mrscale.calibration.competition import Array, Competition
+from mrscale.calibration.competition import Competition
 from mrscale.calibration.observations import Observation
+from mrscale.forecast.ensemble import Array
 from mrscale_sim.work import shares
 
 # Enough to carry the shape of uneven splits, and few enough to read in the profile.

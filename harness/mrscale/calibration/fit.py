@@ -15,8 +15,9 @@ from mrscale.calibration.premises import assumed_values, stated_values
 from mrscale.calibration.search import MIXES, Mix
 from mrscale.calibration.setups import Setups, shape_of
 from mrscale.files.errors import InputError
+from mrscale.profile.evidence import Calibration, Validation
 from mrscale.profile.samples import Values, offsets_of, rounded
-from mrscale.profile.schema import Calibration, Profile, Validation
+from mrscale.profile.schema import Profile
 from mrscale.profile.settings import LEAST_PROFILE, SPLIT_KEY, nest, parse_settings, values_of
 from mrscale.study.records import Conditions
 

@@ -13,7 +13,8 @@ from mrscale.calibration.observations import Observation
 from mrscale.forecast.ensemble import Array
 from mrscale.profile.samples import Values
 from mrscale.profile.scenario import scenario
-from mrscale.profile.schema import MAX_REDUCES, SCHEDULER_KEYS
+from mrscale.profile.schema import SCHEDULER_KEYS
+from mrscale.profile.values import MAX_REDUCES
 from mrscale_sim.capacity import capacity_of
 from mrscale_sim.estimate import estimate
 

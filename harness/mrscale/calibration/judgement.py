@@ -3,7 +3,8 @@
 from mrscale.calibration.comparison import mean_error_pct
 from mrscale.calibration.rivals import RIVAL_NAMES
 from mrscale.files.text import format_bytes, format_count, format_list
-from mrscale.profile.schema import Calibration, NextRun, Profile
+from mrscale.profile.evidence import Calibration, NextRun
+from mrscale.profile.schema import Profile
 
 # The mean error past which a fit is called poor.
 POOR_FIT_PCT = 10

@@ -10,9 +10,9 @@ from mrscale.calibration.setups import scenario_at
 from mrscale.files.units import MAX_NODES
 from mrscale.forecast.doubt import Setup
 from mrscale.forecast.ensemble import log_estimates
+from mrscale.profile.evidence import NextRun
 from mrscale.profile.samples import Values
 from mrscale.profile.scenario import has_room
-from mrscale.profile.schema import NextRun
 
 # A value is open if its 90 % range spans more than this factor.
 _WIDEST_KNOWN = 1.5

@@ -6,9 +6,9 @@ from mrscale.calibration.observations import Observation
 from mrscale.forecast.doubt import Setup
 from mrscale.forecast.ensemble import Scenario
 from mrscale.history.runs import same_input
+from mrscale.profile.changes import resized
 from mrscale.profile.samples import Values
 from mrscale.profile.scenario import scenario
-from mrscale.profile.settings import resized
 
 
 class Setups:

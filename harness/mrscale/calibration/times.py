@@ -1,27 +1,26 @@
 """A table of times, as evidence: a row for each run, with its nodes and makespan."""
 
 import logging
-import re
 import shlex
 from collections import Counter
 from collections.abc import Sequence
-from pathlib import Path
+from difflib import get_close_matches
 from typing import Annotated
 
 from pydantic import ConfigDict, Field
 
+from mrscale.calibration.columns import TIME_COLUMNS, standardised
 from mrscale.calibration.observations import Observation
 from mrscale.files.errors import InputError
 from mrscale.files.schema import Record, Uppercase
-from mrscale.files.tables import Row, refuse_spreadsheet, refuse_thousands
+from mrscale.files.tables import Row
 from mrscale.files.text import format_count
 from mrscale.files.units import Bytes, Count, Number, Seconds
 from mrscale.forecast.doubt import Setup
-from mrscale.profile.schema import MAX_MAPS, MAX_REDUCES, Cost, Nodes
+from mrscale.profile.values import MAX_MAPS, MAX_REDUCES, Cost, Nodes
 
 log = logging.getLogger(__name__)
 
-REQUIRED_COLUMNS = ("nodes", "makespan_s")
 MAX_ROWS = 10_000
 MAX_SETUPS = 200
 
@@ -30,11 +29,8 @@ _NAME_COLUMNS = ("series", "name", "job", "job_name", "workload", "benchmark", "
 _HARMLESS_COLUMNS = {"run_id", "job_id", "repetition", "node_managers", "outside_load_pct"}
 _SUCCESSES = {"SUCCEEDED", "SUCCESS", "SUCCESSFUL", "OK", "DONE", "COMPLETED", "FINISHED"}
 _FAILURES = {"FAILED", "FAIL", "FAILURE", "KILLED", "ERROR", "TIMEOUT", "CANCELLED", "RUNNING"}
-_TIME_COLUMNS = ("makespan_s", "map_s", "reduce_s")
 _SHAPE_COLUMNS = ("input_bytes", "maps", "reduces")
 _GROUPS_LISTED = 10
-_HEADER = re.compile(rb"makespan[-_ (\[]+s\b", re.IGNORECASE)
-_HEADER_SEARCH_BYTES = 8192
 
 
 class _Run(Record):
@@ -57,18 +53,6 @@ class _Verdict(Record):
     excluded_reason: str = ""
 
 
-def is_table(path: Path) -> bool:
-    """By its name, or else by its header, as text logs of Hadoop may be named anything."""
-    refuse_spreadsheet(path)
-    if path.suffix.lower() in (".csv", ".tsv") or not path.is_file():
-        return path.suffix.lower() in (".csv", ".tsv")
-    try:
-        with path.open("rb") as file:
-            return bool(_HEADER.search(file.read(_HEADER_SEARCH_BYTES)))
-    except OSError:
-        return False  # whoever reads it next says why
-
-
 def observe_rows(
     rows: Sequence[Row], source: str, name: str | None
 ) -> tuple[list[Observation], float | None]:
@@ -78,8 +62,8 @@ def observe_rows(
         raise InputError(f"{source} has no run that counts. Add a row for each under the header.")
     if len(rows) > MAX_ROWS:
         raise InputError(f"{source} has {len(rows):,} runs, and the limit is {MAX_ROWS:,}.")
+    rows = standardised(rows, source)
     runs = [row.parse(_Run) for row in rows]
-    refuse_thousands(rows, _TIME_COLUMNS)
     for row, run in zip(rows, runs, strict=True):
         _refuse_odd_run(row, run, runs[0])
     _mention_ignored_columns(rows, source)
@@ -159,7 +143,7 @@ def _refuse_odd_run(row: Row, run: _Run, first: _Run) -> None:
         )
     if (run.reduces == 0) != (first.reduces == 0):
         raise InputError(f"{row.place}: a job without reducers is another job. Leave one kind out.")
-    for column in _TIME_COLUMNS[1:]:
+    for column in TIME_COLUMNS[1:]:
         # Times are often rounded, and some are taken from other clocks.
         if (getattr(run, column) or 0) > 1.05 * run.makespan_s + 1:
             raise InputError(
@@ -177,6 +161,11 @@ def _mention_ignored_columns(rows: Sequence[Row], source: str) -> None:
         )
     known = {*_Run.model_fields, *_Verdict.model_fields, *_NAME_COLUMNS, *_HARMLESS_COLUMNS}
     columns = dict.fromkeys(name for row in rows for name in row.cells if name not in known)
+    for name in columns:
+        for nearest in get_close_matches(
+            name, set(_Run.model_fields) - rows[0].cells.keys(), 1, 0.8
+        ):
+            log.warning("%s: the column %s is not read. Did you mean %s?", source, name, nearest)
     if varying := [name for name in columns if len({row.cells.get(name) for row in rows}) > 1]:
         log.warning(
             "%s: the rows also differ in %s, which the fit takes to make no difference.",

@@ -12,7 +12,7 @@ from mrscale.calibration.rivals import rival_forecasts_s
 from mrscale.calibration.setups import Setups, scenario_at
 from mrscale.forecast.doubt import Setup, model_variance
 from mrscale.forecast.ensemble import Ensemble, affordable_cases, corrections
-from mrscale.profile.schema import Calibration, Check, Evidence, Validation
+from mrscale.profile.evidence import Calibration, Check, Evidence, Validation
 from mrscale_sim.sweep import sweep
 
 _TASK_BUDGET = 24_000

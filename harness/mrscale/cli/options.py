@@ -1,10 +1,13 @@
 """The options that several commands share."""
 
+from collections.abc import Callable
 from enum import StrEnum
+from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from mrscale.cli import completion
 from mrscale.files.errors import InputError
 
 
@@ -20,14 +23,31 @@ FormatOption = Annotated[
 InventoryOption = Annotated[
     str,
     typer.Option(
-        "--inventory", "-i", help="An inventory or a list of hosts, or local, docker or slurm."
+        "--inventory",
+        "-i",
+        help="An inventory or a list of hosts, or local, docker or slurm.",
+        autocompletion=completion.inventories,
     ),
 ]
 DebugOption = Annotated[bool, typer.Option("--debug", help="Show tracebacks and more of the log.")]
+ProfileArgument = Annotated[
+    Path, typer.Argument(help="A profile, or the study folder that holds it.")
+]
+SizesOption = Annotated[
+    list[str] | None,
+    typer.Option("--nodes", metavar="N,N,...", help="Cluster sizes, from 1 to 10000."),
+]
 
 
-def set_option(purpose: str) -> object:
-    return typer.Option("--set", metavar="KEY=VALUE", help=f"{purpose} Repeatable.")
+def set_option(
+    purpose: str, keys: Callable[[], list[str]] | None = completion.profile_keys
+) -> object:
+    return typer.Option(
+        "--set", metavar="KEY=VALUE", help=f"{purpose} Repeatable.", autocompletion=keys
+    )
+
+
+WhatIfOption = Annotated[list[str] | None, set_option("Asks what if a value were different.")]
 
 
 def parse_assignments(assignments: list[str] | None) -> dict[str, object]:

@@ -14,7 +14,7 @@ from typing import IO
 import pandas as pd
 
 from mrscale.cli.options import Format
-from mrscale.files.tables import format_csv, records_of
+from mrscale.files.csv_text import format_csv, records_of
 from mrscale.files.text import format_number, printable
 
 Rows = Iterable[Mapping[str, object]]

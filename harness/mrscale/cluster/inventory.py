@@ -9,18 +9,17 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, Field, field_validator, model_validator
 
-from mrscale.cluster.hostlist import MAX_HOSTS, expand_hosts
+from mrscale.cluster.hostlist import MAX_HOSTS, TOO_MANY, expand_hosts, listed_hosts
 from mrscale.files.disk import read_text
-from mrscale.files.documents import DOCUMENT_SUFFIXES, MAX_BYTES, find_document, read_document
+from mrscale.files.documents import DOCUMENT_SUFFIXES, MAX_BYTES, read_document
 from mrscale.files.errors import InputError
 from mrscale.files.schema import Document, Lowercase, Record, fold_key, validate
+from mrscale.files.shipped import INVENTORIES, find_document
 from mrscale.files.units import Bytes, BytesPerSecond, Count, Number, Seconds
 
 MIB = 1 << 20
 # YARN rounds each request up to a multiple of its smallest allocation.
 ALLOCATION_STEP_BYTES = 128 * MIB
-
-_HEADERS = ("host", "hosts", "hostname", "host_name", "name", "nodes", "address")
 
 Port = Annotated[Count, Field(ge=1, le=65535)]
 Containers = Annotated[Count, Field(ge=1, le=256)]
@@ -119,7 +118,7 @@ class SshInventory(Login, DeployedInventory):
                 raise ValueError("each entry needs a host")
             entries += [keys | split_login(name) for name in expand_hosts(str(keys["host"]))]
             if len(entries) > MAX_HOSTS:
-                raise ValueError(f"there are more than the limit of {MAX_HOSTS} hosts")
+                raise ValueError(TOO_MANY)
         return entries
 
     @model_validator(mode="after")
@@ -164,10 +163,10 @@ def load_inventory(name: Path) -> Inventory:
         if "SLURM_JOB_NODELIST" not in os.environ:
             raise InputError("SLURM_JOB_NODELIST is not set. Run inside salloc or sbatch.")
         return _from_names([os.environ["SLURM_JOB_NODELIST"]], "SLURM_JOB_NODELIST")
-    path = find_document(name, "inventory")
+    path = find_document(name, INVENTORIES)
     if path.suffix.lower() not in DOCUMENT_SUFFIXES:
         # Schedulers repeat a host for each of its cores, and MPI adds `slots=4`.
-        text = re.sub(r"#.*|\S+=\S+", "", read_text(path, MAX_BYTES))
+        text = re.sub(r"#.*|(?<!\S)[^\s=]++=\S+", "", read_text(path, MAX_BYTES))
         if not re.search(r":\s", text):
             return _from_names(text.splitlines(), str(path))
     inventory = read_document(path, Inventory)
@@ -178,20 +177,8 @@ def load_inventory(name: Path) -> Inventory:
 
 
 def _from_names(lines: list[str], source: str) -> SshInventory:
-    names: dict[str, None] = {}
-    for number, line in enumerate(lines, start=1):
-        text = line.strip(' \t,;"')
-        try:
-            if not names and fold_key(text) in _HEADERS:
-                continue
-            if re.search(r"[\w\]]\s+\w", text):  # a title, or a name beside its address
-                raise ValueError(f"{text!r} is not one host. Start a remark with #")
-            names |= dict.fromkeys(expand_hosts(text))
-            if len(names) > MAX_HOSTS:
-                raise ValueError(f"there are more than the limit of {MAX_HOSTS} hosts")
-        except ValueError as error:
-            raise InputError(f"{source}, line {number}: {error}") from None
-    return validate(SshInventory, {"kind": "ssh", "hosts": list(names)}, lambda _: source)
+    data = {"kind": "ssh", "hosts": listed_hosts(lines, source)}
+    return validate(SshInventory, data, lambda _: source)
 
 
 def split_login(name: str) -> dict[str, str]:

@@ -12,6 +12,7 @@ from mrscale.cluster import site
 from mrscale.cluster.bench import Bench, Ending, JarCommand, Report, several_jobs
 from mrscale.cluster.daemons import Cluster
 from mrscale.cluster.polling import wait_for
+from mrscale.cluster.web import read_file
 from mrscale.files.errors import MrscaleError
 from mrscale.files.text import format_bytes
 from mrscale.files.units import parse_bytes, parse_count
@@ -117,12 +118,12 @@ class DeployedBench(Bench):
 
         def archived_files() -> dict[str, bytes] | None:
             self._api.archived_job(job_id)
-            files = {}
-            for folder, _, names in hdfs.walk(f"{site.HISTORY_DIR}/done"):
-                for name in names:
-                    if name.startswith((f"{job_id}-", f"{job_id}_conf")):
-                        with hdfs.read(f"{folder}/{name}") as reader:
-                            files[name] = reader.read()
+            files = {
+                name: read_file(hdfs, f"{folder}/{name}")
+                for folder, _, names in hdfs.walk(f"{site.HISTORY_DIR}/done")
+                for name in names
+                if name.startswith((f"{job_id}-", f"{job_id}_conf"))
+            }
             return files if len(files) == 2 else None
 
         return self.cluster.wait_for(

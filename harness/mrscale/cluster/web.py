@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import requests
-from hdfs import InsecureClient
+from hdfs import Client, InsecureClient
 
 from mrscale.cluster.layout import Node
 
@@ -101,3 +101,9 @@ class MasterApi:
         )
         reply.raise_for_status()
         return reply
+
+
+def read_file(hdfs: Client, path: str) -> bytes:
+    with hdfs.read(path) as reader:
+        content: bytes = reader.read()
+    return content

@@ -20,10 +20,16 @@ def read_text(path: Path, max_bytes: int) -> str:
     if len(data) > max_bytes:
         raise InputError(f"{path}: larger than the limit of {max_bytes >> 20} MiB for its kind.")
     try:
-        return data.decode("utf-8-sig")
+        return as_text(data)
     except UnicodeDecodeError as error:
-        line = data.count(b"\n", 0, error.start) + 1
-        raise InputError(f"{path}, line {line}: not UTF-8 text. Save it as UTF-8.") from error
+        raise InputError(f"{path}: its text is damaged. Save it again, as UTF-8.") from error
+
+
+def as_text(data: bytes) -> str:
+    """UTF-8, or what Windows and Excel save instead: UTF-16 or Windows-1252."""
+    from ftfy import guess_bytes  # here, so that help need not wait for it
+
+    return guess_bytes(data)[0].removeprefix("\N{BYTE ORDER MARK}")
 
 
 def write_atomically(path: Path, content: str | bytes) -> None:

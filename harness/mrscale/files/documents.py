@@ -12,7 +12,8 @@ from typing import Any, TypeVar
 import yaml
 
 from mrscale.files.disk import read_text, write_atomically
-from mrscale.files.errors import InputError, suggest
+from mrscale.files.errors import InputError
+from mrscale.files.lists import WrittenList
 from mrscale.files.schema import Document, KeyPath, fold_key, validate
 
 DOCUMENT_SUFFIXES = (".yaml", ".yml")
@@ -20,27 +21,10 @@ MAX_BYTES = 4 << 20
 MAX_DEPTH = 20
 MAX_VALUES = 200_000  # counted after aliases are expanded
 
-_PACKAGE = Path(__file__).parent.parent
+_LOADER = yaml.CSafeLoader if yaml.__with_libyaml__ else yaml.SafeLoader
 
 D = TypeVar("D", bound=Document)
-
-
-def find_document(name: Path, shipped_folder: str) -> Path:
-    """The user's file or, for a bare name that is none, the shipped file of that name."""
-    path = name.expanduser()
-    return (
-        path if path.is_file() or len(path.parts) > 1 else find_shipped(str(name), shipped_folder)
-    )
-
-
-def find_shipped(name: str, shipped_folder: str) -> Path:
-    shipped = {file.stem: file for file in sorted((_PACKAGE / shipped_folder).glob("*.yaml"))}
-    stem = name.lower().removesuffix(".yaml")
-    if stem not in shipped:
-        raise InputError(
-            f"{name}: no such file, and none of that name is shipped. {suggest(stem, shipped)}"
-        )
-    return shipped[stem]
+_Pair = tuple[yaml.Node, yaml.Node]
 
 
 def read_document(
@@ -112,22 +96,37 @@ class _Tree:
         # end, and the no-break spaces of text copied from a page.
         text = re.sub(r"(?m)(?<=:)\t+|\t+(?=[ \t]*(#|\r?$))|\xa0", " ", text)
         try:
-            depth = 0
-            for event in yaml.parse(text, yaml.SafeLoader):
-                depth += isinstance(event, yaml.CollectionStartEvent)
-                depth -= isinstance(event, yaml.CollectionEndEvent)
-                if depth > MAX_DEPTH:
-                    raise InputError(f"{self._path}: nested more than {MAX_DEPTH} deep.")
-            root: yaml.Node | None = yaml.compose(text, yaml.SafeLoader)
+            self._refuse_if_too_large(text)
+            root: yaml.Node | None = yaml.compose(text, _LOADER)
         except yaml.MarkedYAMLError as error:
+            if "nesting depth" in str(error.problem):  # libyaml has a limit too, and reads ahead
+                raise self._too_deep() from error
             line = error.problem_mark.line + 1 if error.problem_mark else 1
             raise InputError(
                 f"{self._path}, line {line}: {error.problem}. Indent with spaces, put a space "
                 "after each `:`, and quote text that holds punctuation."
             ) from error
         except yaml.YAMLError as error:
-            raise InputError(f"{self._path}: not YAML text. Save it as UTF-8.") from error
+            raise InputError(
+                f"{self._path}: not YAML text: it holds control characters."
+            ) from error
+        self._lines = text.splitlines()
         return root
+
+    def _refuse_if_too_large(self, text: str) -> None:
+        """While it is still a stream, since the tree is built by recursion."""
+        depth = count = 0
+        for event in yaml.parse(text, _LOADER):
+            depth += isinstance(event, yaml.CollectionStartEvent)
+            depth -= isinstance(event, yaml.CollectionEndEvent)
+            count += isinstance(event, yaml.ScalarEvent)
+            if depth > MAX_DEPTH:
+                raise self._too_deep()
+            if count > 2 * MAX_VALUES:  # each may have a key
+                raise InputError(f"{self._path}: it has more than {MAX_VALUES:,} values.")
+
+    def _too_deep(self) -> InputError:
+        return InputError(f"{self._path}: nested more than {MAX_DEPTH} deep.")
 
     def _convert(self, node: yaml.Node, keys: KeyPath) -> Any:
         self._value_count += 1
@@ -139,16 +138,27 @@ class _Tree:
         if isinstance(node, yaml.SequenceNode):
             for index, item in enumerate(node.value):
                 self._places[(*keys, str(index))] = self._place(item)
-            return [self._convert(item, (*keys, str(i))) for i, item in enumerate(node.value)]
+            items = [self._convert(item, (*keys, str(i))) for i, item in enumerate(node.value)]
+            return self._as_written(node, items)
         if isinstance(node, yaml.MappingNode):
             return self._convert_mapping(node, keys)
         return None if node.tag.endswith(":null") else node.value
+
+    def _as_written(self, node: yaml.SequenceNode, items: list[Any]) -> list[Any]:
+        """With its text, where only that shows whether its commas are decimal ones."""
+        start, end = node.start_mark, node.end_mark
+        are_plain = all(isinstance(one, yaml.ScalarNode) and not one.style for one in node.value)
+        if not (node.flow_style and are_plain and start.line == end.line):
+            return items
+        written = WrittenList(items)
+        written.text = self._lines[start.line][start.column : end.column]
+        return written
 
     def _convert_mapping(self, node: yaml.MappingNode, keys: KeyPath) -> dict[str, Any]:
         merged: dict[str, Any] = {}
         own: dict[str, Any] = {}
         lines: dict[str, int] = {}
-        for key_node, value_node in node.value:
+        for key_node, value_node in _with_decimal_commas(node.value):
             place = self._place(key_node)
             if not isinstance(key_node, yaml.ScalarNode):
                 raise InputError(f"{place}: a key must be plain text.")
@@ -168,3 +178,25 @@ class _Tree:
 
     def _place(self, node: yaml.Node) -> str:
         return f"{self._path}, line {node.start_mark.line + 1}"
+
+
+def _with_decimal_commas(pairs: list[_Pair]) -> list[_Pair]:
+    """In `{slowstart: 0,5}`, YAML takes the 5 for another key, which has no value."""
+    mended: list[_Pair] = []
+    for key, value in pairs:
+        before_key, before = mended[-1] if mended else (key, key)
+        is_tail = (
+            value.value == ""
+            and isinstance(before.value, str)
+            and isinstance(key.value, str)
+            and re.fullmatch(r"-?\d+,\d\S*( \S+)?", joined := f"{before.value},{key.value}")
+            and key.start_mark.index == before.end_mark.index + 1
+        )
+        if is_tail:
+            mended[-1] = (
+                before_key,
+                yaml.ScalarNode(before.tag, joined, before.start_mark, key.end_mark),
+            )
+        else:
+            mended.append((key, value))
+    return mended

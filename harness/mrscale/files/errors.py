@@ -1,7 +1,10 @@
 """The two errors that users see."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from difflib import get_close_matches
+from typing import Any, TypeVar
+
+T = TypeVar("T")
 
 
 class MrscaleError(Exception):
@@ -10,6 +13,14 @@ class MrscaleError(Exception):
 
 class InputError(MrscaleError, ValueError):
     """A file, argument or setting that the user gave is wrong."""
+
+
+def parsed(place: str, parse: Callable[[Any], T], value: object) -> T:
+    """If the value is wrong, the error says where it was given."""
+    try:
+        return parse(value)
+    except ValueError as error:
+        raise InputError(f"{place}: {error}.") from None
 
 
 def suggest(word: str, valid: Iterable[str]) -> str:

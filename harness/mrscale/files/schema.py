@@ -2,9 +2,9 @@
 
 import re
 from collections.abc import Callable, Mapping
-from typing import Annotated, Any, ClassVar, Self, TypeVar
+from typing import Any, ClassVar, Self, TypeVar
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError, model_validator
 from pydantic_core import PydanticCustomError
 
 from mrscale.files.errors import InputError, suggest
@@ -22,14 +22,6 @@ def fold_key(key: object) -> str:
     return re.sub(r"[-\s(\[]+", "_", str(key).strip().lower().rstrip(")]"))
 
 
-def _as_list(given: object) -> object:
-    if isinstance(given, list | tuple | range):
-        return list(given)
-    if re.fullmatch(r"\s*0,\d+\s*", str(given)):
-        raise ValueError(f"{given!r} could be one value or two; write it as a list, as in [0.5, 1]")
-    return [word.strip() for word in re.split(r"[,;]", str(given).strip("[]"))]
-
-
 def _flatten_sections(given: object) -> object:
     if not isinstance(given, dict):
         return given
@@ -40,8 +32,6 @@ def _flatten_sections(given: object) -> object:
     return {key: values for key, values in flat.items() if values is not None}
 
 
-# Values for one key, as a list or with commas between them. The key's own type parses each later.
-Choices = Annotated[list[str], BeforeValidator(_as_list), Field(min_length=1)]
 # For a mapping of dotted keys, in which `job: {reduces: 4}` means job.reduces.
 Dotted = BeforeValidator(_flatten_sections)
 

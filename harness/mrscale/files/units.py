@@ -7,6 +7,7 @@ from typing import Annotated
 from pydantic import BeforeValidator
 
 MAX_NODES = 10_000
+MAYBE_THOUSANDS = re.compile(r"[1-9]\d{0,2}\.\d{3}")
 
 _QUANTITY = re.compile(r"([-+]?[\d.,][\d.,_]*(?:[eE][-+]?\d+)?)\s*([^\d\s]*)")
 _GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
@@ -15,13 +16,15 @@ _CLEARLY_GROUPED = re.compile(
     r"^[1-9]\d{0,2}(?!(?:[.,]\d{3})(?![.,]))([.,'\s])\d{3}(?:\1\d{3})*(?!\1\d|\d)"
 )
 _PREFIXES = "kmgtp"
-_SECONDS_IN = {
-    **dict.fromkeys(("us", "µs"), 1e-6),
-    "ms": 1e-3,
-    **dict.fromkeys(("", "s", "sec"), 1.0),
-    **dict.fromkeys(("m", "min"), 60.0),
-    "h": 3600.0,
-    "d": 86400.0,
+_TIME_PART = re.compile(r"([\d.,]*\d)\s*([^\W\d]+)\.?,?\s*")
+
+SECONDS_IN = {
+    **dict.fromkeys(("us", "µs", "μs"), 1e-6),
+    **dict.fromkeys(("ms", "msec", "milliseconds"), 1e-3),
+    **dict.fromkeys(("s", "sec", "secs", "second", "seconds"), 1.0),
+    **dict.fromkeys(("m", "min", "mins", "minute", "minutes"), 60.0),
+    **dict.fromkeys(("h", "hr", "hrs", "hour", "hours"), 3600.0),
+    **dict.fromkeys(("d", "day", "days"), 86400.0),
 }
 
 
@@ -81,16 +84,19 @@ def parse_rate(value: object) -> float:
 
 
 def parse_seconds(value: object) -> float:
-    """Seconds, from `90`, `100us`, `1.5h` or `1:30:00`."""
+    """Seconds, from `90`, `100us`, `1.5h`, `1:30:00`, or `2mins, 3sec` as Hadoop's pages say."""
     text = str(value).strip()
-    if clock := re.fullmatch(r"(\d+):([0-5]\d):([0-5]\d(?:[.,]\d+)?)", text):
+    if clock := re.fullmatch(r"(\d+):([0-5]?\d):([0-5]\d(?:[.,]\d+)?)", text):
         return int(clock[1]) * 3600 + int(clock[2]) * 60 + float(clock[3].replace(",", "."))
-    if re.fullmatch(r"\d+:\d\d", text):
-        raise ValueError(f"{text!r} could be hours or minutes; write {text}:00 or 0:{text}")
-    digits, unit = _split(value, "a duration, such as 90s, 5min or 1:30:00")
-    if unit.lower() not in _SECONDS_IN:
-        raise ValueError(f"{unit!r} is not a unit of time; use us, ms, s, min, h or d")
-    return parse_number(digits) * _SECONDS_IN[unit.lower()]
+    if re.fullmatch(r"\d+:\d\d([.,]\d+)?", text):
+        raise ValueError(f"{text!r} could be hours or minutes; write it as 1:30:00 or 1min 30s")
+    parts = _TIME_PART.findall(text[:100])
+    if len(parts) < 2 or _TIME_PART.sub("", text[:100]) or any(u in "eE" for _, u in parts):
+        parts = [_split(value, "a duration, such as 90s, 5min or 1:30:00")]
+    for _, unit in parts:
+        if unit and unit.lower() not in SECONDS_IN:
+            raise ValueError(f"{unit!r} is not a unit of time; use us, ms, s, min, h or d")
+    return sum(parse_number(digits) * SECONDS_IN.get(unit.lower(), 1) for digits, unit in parts)
 
 
 def parse_node_counts(value: object) -> list[int]:

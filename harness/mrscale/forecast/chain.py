@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import pandas as pd
 
 from mrscale.forecast.table import forecast_table
+from mrscale.profile.changes import what_if
 from mrscale.profile.schema import Profile
-from mrscale.profile.settings import what_if
 
 _ADDED = ["makespan_s", "low_s", "high_s", "map_s", "reduce_s"]
 

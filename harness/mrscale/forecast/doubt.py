@@ -4,7 +4,7 @@ import math
 from statistics import fmean
 from typing import NamedTuple
 
-from mrscale.profile.schema import Calibration, Evidence
+from mrscale.profile.evidence import Calibration, Evidence
 
 # The runs show how the simulator's error wanders, but not a slow trend in it. This much a doubling
 # is assumed, which matters only far from the data.

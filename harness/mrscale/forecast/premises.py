@@ -4,8 +4,9 @@ import math
 
 from mrscale.files.text import format_bytes, format_count
 from mrscale.profile.scenario import scenario
-from mrscale.profile.schema import MAX_RATE, Profile
+from mrscale.profile.schema import Profile
 from mrscale.profile.settings import values_of
+from mrscale.profile.values import MAX_RATE
 from mrscale_sim.capacity import capacity_of
 from mrscale_sim.spec import Job, Platform
 

@@ -12,10 +12,11 @@ from mrscale.files.progress import step
 from mrscale.files.text import format_count
 from mrscale.forecast.doubt import Setup, model_variance
 from mrscale.forecast.ensemble import Ensemble, affordable_cases, corrections, with_other_luck
+from mrscale.profile.changes import grown
 from mrscale.profile.samples import samples_from
 from mrscale.profile.scenario import has_room, scenario
 from mrscale.profile.schema import Profile
-from mrscale.profile.settings import grown, values_of
+from mrscale.profile.settings import values_of
 from mrscale_sim.bottleneck import name_bottleneck, reliefs
 from mrscale_sim.estimate import estimate
 from mrscale_sim.sweep import Case, Summary, sweep

@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from statistics import fmean
 
@@ -26,6 +26,7 @@ class Capacity:
     hosts: int
     tasks_per_node: int  # the most at once. Under a JobTracker, of maps: they have their own slots
     stated_tasks_per_node: int | None  # by the configuration, unless the attempts contradict it
+    reduces_per_node: int  # the most at once, and at least 1
     peak: int
     granted: float | None  # containers, on average while maps waited; None if none had to
     cores_used: float  # by the maps of the busiest host
@@ -40,17 +41,22 @@ class Capacity:
 def capacity_of(job: Job, spans: Sequence[Span]) -> Capacity:
     maps = [span for span in spans if span.attempt.kind == MAP]
     rivals, nodes = spans if job.on_yarn else maps, by_node(spans)
-    per_node = max([1, *map(peak, by_node(rivals).values())])
+    per_node = _most_on_a_node(rivals)
     stated = _stated_tasks_per_node(job)
     return Capacity(
         nodes=max(1, len(nodes)),
         hosts=max(1, len({host for host, _ in nodes})),
         tasks_per_node=per_node,
         stated_tasks_per_node=stated if stated >= per_node else None,
+        reduces_per_node=_most_on_a_node(span for span in spans if span.attempt.kind != MAP),
         peak=max(1, peak(rivals)),
         granted=_granted(maps, rivals, _YARN_HANDOVER_MS if job.on_yarn else _TRACKER_HANDOVER_MS),
         cores_used=_cores_used(maps),
     )
+
+
+def _most_on_a_node(spans: Iterable[Span]) -> int:
+    return max([1, *map(peak, by_node(spans).values())])
 
 
 def _granted(maps: Sequence[Span], rivals: Sequence[Span], handover_ms: int) -> float | None:

@@ -10,6 +10,7 @@ from typing import Any
 
 from hdfs import Client
 
+from mrscale.cluster.web import read_file
 from mrscale.online.functions import Functions, Groups, Pairs, parse_pairs
 
 _PIECE = re.compile(r"(attempt_(\w+)_\d+)\.(\d+)(\.last)?")
@@ -104,9 +105,3 @@ class Coverage:
         if self._functions.has("combine"):
             for key, value in self._functions.combine({key: groups.pop(key) for key in crowded}):
                 groups.setdefault(key, []).append(value)
-
-
-def read_file(hdfs: Client, path: str) -> bytes:
-    with hdfs.read(path) as reader:
-        content: bytes = reader.read()
-    return content

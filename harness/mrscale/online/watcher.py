@@ -9,9 +9,10 @@ from typing import Any
 
 from hdfs import Client
 
+from mrscale.cluster.web import read_file
 from mrscale.files.text import format_count, format_time
 from mrscale.online.convergence import DISTANCE, distances, progress_to_settle, signature
-from mrscale.online.coverage import Coverage, read_file
+from mrscale.online.coverage import Coverage
 from mrscale.online.functions import Pairs, parse_pairs
 from mrscale.online.job import OnlineJob, side_folder
 from mrscale.online.node.task import as_lines, encode

@@ -1,40 +1,38 @@
 """What profile.yaml holds. docs/profile.md explains each key."""
 
-import re
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, BeforeValidator, Field, field_validator
+from pydantic import AfterValidator, Field, field_validator
 
 from mrscale.files.documents import read_document, write_document
 from mrscale.files.errors import suggest
+from mrscale.files.lists import Numbers
 from mrscale.files.schema import Document, Lowercase, Record
 from mrscale.files.units import MAX_NODES, Bytes, BytesPerSecond, Count, Number, Seconds
+from mrscale.profile.evidence import Calibration
+from mrscale.profile.values import (
+    MAX_MAPS,
+    MAX_NODE_FAILURES,
+    MAX_RATE,
+    MAX_REDUCES,
+    MAX_SAMPLES,
+    USUAL_SLOWSTART,
+    Amount,
+    Cost,
+    Fraction,
+    Latency,
+    Memory,
+    Nodes,
+    Origin,
+    PerNode,
+    Rate,
+    Speed,
+    Weights,
+)
 
 # Raised when the same values would simulate differently.
 MODEL_VERSION = 2
-MAX_MAPS = 1_000_000
-MAX_REDUCES = 100_000
-MAX_SAMPLES = 1000
-MAX_TASKS_PER_NODE = 1024
-MAX_NODE_FAILURES = 100
-MAX_RATE = 1e18
-
-_ListOrText = BeforeValidator(
-    lambda one: one if isinstance(one, list | tuple) else re.findall(r"[^\s,\[\]]+", str(one))
-)
-
-Origin = Annotated[Literal["measured", "fitted", "declared", "assumed"], Lowercase]
-Cost = Annotated[Seconds, Field(ge=0, le=1e9)]
-Amount = Annotated[Number, Field(ge=0, le=1e18)]
-Weights = Annotated[list[Amount], _ListOrText]
-Memory = Annotated[Bytes, Field(ge=1 << 20, le=1 << 50)]
-Rate = Annotated[BytesPerSecond, Field(ge=1, le=MAX_RATE)]
-Latency = Annotated[Seconds, Field(ge=0, le=60)]
-PerNode = Annotated[Count, Field(ge=1, le=MAX_TASKS_PER_NODE)]
-Speed = Annotated[Number, Field(ge=1e-4, le=1e4)]
-Fraction = Annotated[Number, Field(ge=0, le=1)]
-Nodes = Annotated[Count, Field(ge=1, le=MAX_NODES)]
 
 _HEADING = """A MapReduce job and the platform that it runs on, for `mrscale predict`.
 Bare numbers are bytes and seconds. `origins` says where each value comes from.
@@ -47,7 +45,7 @@ class JobProfile(Record):
     input_bytes: Bytes = Field(ge=1, le=1 << 62)
     shuffle_ratio: Amount = 0
     replicas: Count = Field(3, ge=1, le=MAX_NODES)
-    slowstart: Fraction = 0.05
+    slowstart: Fraction = USUAL_SLOWSTART
     map_weights: Weights = Field(default_factory=list)
     reduce_weights: Weights = Field(default_factory=list)
     map_fixed_s: Cost
@@ -78,17 +76,17 @@ class JobProfile(Record):
     reduce_sort_share: Fraction = 0.1
     push_connections: Annotated[Count, Field(ge=0)] | None = None
     checkpoints: Count = Field(0, ge=0, le=1000)
-    snapshots: Annotated[list[Fraction], _ListOrText, AfterValidator(sorted)] = Field(
+    snapshots: Annotated[list[Fraction], Numbers, AfterValidator(sorted)] = Field(
         default_factory=list, max_length=100
     )
 
 
 class PlatformProfile(Record):
     cores_per_node: Number = Field(ge=0.01, le=4096)
-    node_speeds: Annotated[list[Speed], _ListOrText] = Field(default_factory=list)
+    node_speeds: Annotated[list[Speed], Numbers] = Field(default_factory=list)
     disk_bandwidth: Rate = 150e6
     placement: Annotated[Literal["random", "striped"], Lowercase] = "random"
-    node_failures_s: Annotated[list[Cost], _ListOrText] = Field(
+    node_failures_s: Annotated[list[Cost], Numbers] = Field(
         default_factory=list, max_length=MAX_NODE_FAILURES
     )
     node_expiry_s: Cost = 600
@@ -132,77 +130,6 @@ class Limits(Record):
     max_reduces: Annotated[Count, Field(ge=1)] | None = None
 
 
-class Evidence(Record):
-    """One real run, beside the simulator's median for the platform as it was measured."""
-
-    nodes: Nodes
-    input_bytes: Annotated[Bytes, Field(ge=0)] | None = None
-    maps: Annotated[Count, Field(ge=0)] | None = None
-    reduces: Annotated[Count, Field(ge=0)] | None = None
-    makespan_s: Seconds = Field(gt=0)
-    map_s: Cost | None = None
-    reduce_s: Cost | None = None
-    simulated_makespan_s: Cost
-    simulated_map_s: Cost | None = None
-    simulated_reduce_s: Cost | None = None
-    held_out: bool = False
-    set_aside: bool = False  # as too far from what the others suggest
-
-    @property
-    def counts(self) -> bool:
-        return not (self.held_out or self.set_aside)
-
-
-class Check(Record):
-    """The mean of the runs of one held-out setup, beside what was forecast for it."""
-
-    nodes: Nodes
-    measured_s: Cost
-    low_s: Amount
-    high_s: Amount
-    forecasts_s: dict[str, Amount]  # of the simulator, and of each formula
-
-
-class Validation(Record):
-    """How a fit without some sizes did on them, beside formulas fitted to the same runs."""
-
-    status: Annotated[Literal["validated", "unvalidated"], Lowercase] = "unvalidated"
-    held_out_nodes: list[Nodes] = Field(default_factory=list)
-    errors_pct: dict[str, Amount] = Field(default_factory=dict)
-    inside_pct: Amount | None = None  # of the held-out runs, in the forecast's range
-    checks: list[Check] = Field(default_factory=list)
-
-
-class NextRun(Record):
-    """A run that would narrow the forecast. What it leaves out stays as in the profile."""
-
-    nodes: Nodes
-    input_bytes: Bytes | None = None
-    reduces: Count | None = None
-    target_nodes: Nodes
-    narrows_pct: Amount
-
-
-class Calibration(Record):
-    evidence: Annotated[Literal["history", "times"], Lowercase] = "history"
-    isolation: Annotated[Literal["shared", "quota", "dedicated", "capped"], Lowercase]
-    cores: Number
-    cpu_mflops: list[Amount] = Field(default_factory=list)  # of one core of each worker
-    smallest_nodes: Nodes
-    largest_nodes: Nodes
-    input_bytes: Bytes = Field(ge=1)
-    run_noise: Number = Field(ge=0, le=20)
-    drift: Number = Field(0.04, ge=0, le=20)
-    validation: Validation = Field(default_factory=Validation)
-    undetermined: list[str] = Field(default_factory=list)
-    next_runs: list[NextRun] = Field(default_factory=list)
-    runs: list[Evidence]
-
-    @property
-    def largest_input_bytes(self) -> int:
-        return max([self.input_bytes, *(run.input_bytes or 0 for run in self.runs if run.counts)])
-
-
 class Profile(Document):
     """A job and its platform, as `calibrate` makes them and `predict` reads them.
 
@@ -237,9 +164,22 @@ class Profile(Document):
             raise ValueError(f"every key needs the same number of samples, 1 to {MAX_SAMPLES}")
         return samples
 
+    def __repr__(self) -> str:
+        """Short, as a notebook shows it: the samples alone are thousands of numbers."""
+        job, measured = self.job, self.calibration
+        evidence = "not calibrated"
+        if measured:
+            sizes = f"{measured.smallest_nodes:,} to {measured.largest_nodes:,} nodes"
+            evidence = f"calibrated on {sizes}, {measured.validation.status}"
+            if (error_pct := measured.validation.errors_pct.get("simulator")) is not None:
+                evidence += f" with {error_pct:.1f} % of error"
+        return f"<Profile of {job.maps:,} maps and {job.reduces:,} reducers, {evidence}>"
+
+    __str__ = __repr__
+
     def save(self, path: str | Path) -> None:
         """Writes the profile as YAML, replacing the file whole or not at all."""
-        write_document(Path(path), self, _HEADING)
+        write_document(Path(path).expanduser(), self, _HEADING)
 
 
 SETTING_TYPES: dict[str, Any] = {

@@ -11,7 +11,17 @@ from matplotlib.figure import Figure
 from mrscale.calibration.rivals import RIVAL_NAMES
 from mrscale.files.text import printable
 from mrscale.report.axes import log_nodes, log_values, time_unit
-from mrscale.report.figures import BLUE, GREEN, GREY, ORANGE, PINK, RED, SKY, add_legend_below
+from mrscale.report.figures import (
+    BLUE,
+    GREEN,
+    GREY,
+    ORANGE,
+    PINK,
+    RED,
+    SKY,
+    add_legend_below,
+    shade_range,
+)
 
 _WIDE = (8, 3.3)
 _MOST_TERMS = 10
@@ -51,15 +61,7 @@ def forecast_chart(table: pd.DataFrame, knee_nodes: int, runs: pd.DataFrame) -> 
     """`runs` are the measured ones of the same job on such nodes, if there are any."""
     figure, (unit, unit_s) = Figure(figsize=_WIDE), time_unit(table.makespan_s)
     axes, times = figure.subplots(), table.set_index("nodes").filter(like="_s") / unit_s
-    axes.fill_between(
-        times.index,
-        times.low_s,
-        times.high_s,
-        color=SKY,
-        alpha=0.3,
-        linewidth=0,
-        label="90 % range",
-    )
+    shade_range(axes, times)
     axes.plot(times.makespan_s, color=BLUE, marker="o", markersize=3.5, label="forecast")
     if not runs.empty:
         axes.scatter(
@@ -154,15 +156,7 @@ def scenarios_chart(tables: Sequence[pd.DataFrame]) -> Figure:
     for axes, table in zip(panels, tables, strict=False):
         times = table.set_index("nodes").filter(like="_s") / unit_s
         if times.low_s.notna().any():
-            axes.fill_between(
-                times.index,
-                times.low_s,
-                times.high_s,
-                color=SKY,
-                alpha=0.3,
-                linewidth=0,
-                label="90 % range",
-            )
+            shade_range(axes, times)
         axes.plot(times.makespan_s, color=BLUE, marker=".", label="mrscale")
         if times.published_s.notna().any():
             axes.scatter(

@@ -9,7 +9,7 @@ from matplotlib.ticker import MaxNLocator
 from mrscale.files.text import printable
 from mrscale.online.convergence import DISTANCE
 from mrscale.report.axes import log_values, time_unit
-from mrscale.report.figures import BLUE, GREEN, ORANGE, PINK, SKY
+from mrscale.report.figures import BLUE, GREEN, ORANGE, PINK, shade_range
 
 _STYLES = [(BLUE, "o"), (ORANGE, "s"), (GREEN, "^"), (PINK, "v")]
 
@@ -61,7 +61,7 @@ def forecasts_chart(convergence: pd.DataFrame) -> Figure:
     table = convergence[convergence.nodes == nodes].set_index("runs")
     figure, (unit, unit_s) = Figure(figsize=(8, 2.6)), time_unit(table.makespan_s)
     axes, times = figure.subplots(), table.filter(like="_s") / unit_s
-    axes.fill_between(times.index, times.low_s, times.high_s, color=SKY, alpha=0.3, linewidth=0)
+    shade_range(axes, times)
     axes.plot(times.makespan_s, color=BLUE, marker="o", markersize=3.5)
     log_values(axes, f"on {nodes:,} nodes, {unit}")
     axes.set_xlabel("runs made")

@@ -8,7 +8,9 @@ from contextlib import contextmanager
 from typing import Any
 
 import matplotlib
+import pandas as pd
 from matplotlib.artist import Artist
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 FORMATS = ("svg", "png", "pdf")
@@ -43,6 +45,11 @@ def house_style() -> Iterator[None]:
     with matplotlib.rc_context(_SETTINGS), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")
         yield
+
+
+def shade_range(axes: Axes, times: pd.DataFrame) -> None:
+    style: dict[str, Any] = {"color": SKY, "alpha": 0.3, "linewidth": 0, "label": "90 % range"}
+    axes.fill_between(times.index, times.low_s, times.high_s, **style)
 
 
 def add_legend_below(figure: Figure) -> None:

@@ -8,9 +8,9 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from mrscale.calibration.judgement import judgement
+from mrscale.files.csv_text import format_frame_as_csv
 from mrscale.files.disk import write_atomically
 from mrscale.files.progress import step
-from mrscale.files.tables import format_frame_as_csv
 from mrscale.files.text import printable
 from mrscale.report.answer import answer, is_doubtful
 from mrscale.report.dossier import Dossier

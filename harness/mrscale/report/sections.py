@@ -10,7 +10,8 @@ from mrscale.calibration.comparison import comparison_table, readable
 from mrscale.calibration.judgement import judgement
 from mrscale.files.text import format_count, format_list, format_time
 from mrscale.forecast.timeline import simulated_job
-from mrscale.profile.settings import resized, values_of
+from mrscale.profile.changes import resized
+from mrscale.profile.settings import values_of
 from mrscale.report import charts, convergence
 from mrscale.report.answer import limits_by_size
 from mrscale.report.dossier import Dossier

@@ -6,10 +6,11 @@ from typing import Any
 
 import pandas as pd
 
-from mrscale.files.tables import records_of
+from mrscale.files.csv_text import records_of
 from mrscale.files.text import format_number, format_time, printable
 from mrscale.forecast.table import baseline_nodes
-from mrscale.profile.schema import PIPELINE_KEYS, Profile, Validation
+from mrscale.profile.evidence import Validation
+from mrscale.profile.schema import PIPELINE_KEYS, Profile
 from mrscale.profile.settings import values_of
 from mrscale.report.dossier import Dossier
 

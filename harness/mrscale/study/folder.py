@@ -8,10 +8,11 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+from mrscale.files.csv_text import format_csv
 from mrscale.files.disk import locked, write_atomically
 from mrscale.files.documents import read_document, write_document
-from mrscale.files.errors import InputError
-from mrscale.files.tables import Row, format_csv, read_table
+from mrscale.files.errors import InputError, parsed
+from mrscale.files.tables import Row, read_table
 from mrscale.files.units import parse_count, parse_number
 from mrscale.study.records import RUN_COLUMNS, Manifest, Recipe, Run
 
@@ -147,14 +148,8 @@ def _rows_in(path: Path, required: Sequence[str]) -> list[Row]:
 
 
 def _with_numbers(rows: Sequence[Row]) -> list[dict[str, Any]]:
-    def parsed(row: Row, name: str) -> object:
-        if name == "run_id":
-            return row.cells[name]
-        try:
-            return (
-                parse_count(row.cells[name]) if name in _COUNTS else parse_number(row.cells[name])
-            )
-        except ValueError as error:
-            raise InputError(f"{row.place}: {name}: {error}.") from None
+    def cell(row: Row, name: str) -> object:
+        parse = str if name == "run_id" else parse_count if name in _COUNTS else parse_number
+        return parsed(f"{row.place}: {name}", parse, row.cells[name])
 
-    return [{name: parsed(row, name) for name in filter(row.cells.get, row.cells)} for row in rows]
+    return [{name: cell(row, name) for name in filter(row.cells.get, row.cells)} for row in rows]

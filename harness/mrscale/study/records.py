@@ -4,11 +4,10 @@ from typing import Annotated, Any, Literal
 
 from pydantic import ConfigDict, Field
 
-from mrscale.files.schema import Document, Lowercase, Record, Uppercase
+from mrscale.files.schema import Document, Record, Uppercase
 from mrscale.files.units import MAX_NODES, Bytes, BytesPerSecond, Count, Number
 from mrscale.profile.schema import Limits
-
-Isolation = Annotated[Literal["shared", "quota", "dedicated", "capped"], Lowercase]
+from mrscale.profile.values import Isolation
 
 BASE_CONFIG = "base"  # the one configuration of a playbook that varies nothing
 SETTLED = "stopped, as its answer had settled"  # such a run is not made again

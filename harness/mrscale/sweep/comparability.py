@@ -15,8 +15,8 @@ from mrscale.profile.schema import Limits
 from mrscale.study.folder import Study
 from mrscale.study.records import Conditions, ConfigConditions, Manifest
 from mrscale.sweep.configs import Config
+from mrscale.sweep.loading import stored_playbook
 from mrscale.sweep.plan import Plan
-from mrscale.sweep.playbook import stored_playbook
 
 log = logging.getLogger(__name__)
 

@@ -45,7 +45,7 @@ def parse_stop_time(given: str | datetime, now: datetime) -> datetime:
 
 def _parse(text: str, now: datetime) -> datetime:
     if not (clock := _CLOCK.fullmatch(text)):
-        if re.fullmatch(r"[\d.,]+\s*[a-zA-Z]+", text):
+        if re.fullmatch(r"([\d.,]+\s*[a-zA-Z]+\s*)+", text):
             return datetime.fromtimestamp(now.timestamp() + parse_seconds(text), now.tzinfo)
         return datetime.fromisoformat(text)
     hour, half = int(clock[1]), (clock[3] or "").lower()

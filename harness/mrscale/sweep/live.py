@@ -10,7 +10,8 @@ from mrscale.history.records import MAP, SUCCEEDED, Job
 from mrscale.online.finish import FinishingTime
 from mrscale.online.job import OnlineJob, side_folder
 from mrscale.online.watcher import Watcher
-from mrscale.profile.settings import resized, values_of
+from mrscale.profile.changes import resized
+from mrscale.profile.settings import values_of
 from mrscale.sweep.plan import Order, Plan
 
 log = logging.getLogger(__name__)

@@ -3,23 +3,13 @@
 import itertools
 import re
 from collections.abc import Mapping
-from pathlib import Path
 from typing import Annotated, Literal, Self
 
 from pydantic import BeforeValidator, Field, field_validator, model_validator
 
 from mrscale.cluster.inventory import MIB
-from mrscale.files.documents import read_document
-from mrscale.files.schema import (
-    Choices,
-    Document,
-    Dotted,
-    Lowercase,
-    Record,
-    fold_key,
-    misfit,
-    validate,
-)
+from mrscale.files.lists import Choices
+from mrscale.files.schema import Document, Dotted, Lowercase, Record, misfit, validate
 from mrscale.files.units import (
     Bytes,
     Count,
@@ -32,8 +22,8 @@ from mrscale.files.units import (
 from mrscale.forecast.table import DEFAULT_SIZES
 from mrscale.online.job import Online, OnlineJob
 from mrscale.profile.hadoop import HADOOP_NAMES
-from mrscale.profile.questions import Design, Q, Scenario, Settings
-from mrscale.study.folder import Study
+from mrscale.profile.questions import Design, Scenario, Settings
+from mrscale.profile.values import USUAL_SLOWSTART
 from mrscale.workloads import terrier
 from mrscale.workloads.corpus import MAX_FILES, Corpus
 from mrscale.workloads.examples import TeraSort, WordCount
@@ -68,7 +58,7 @@ class JobPlan(Record):
     maps: Count | None = Field(None, ge=1, le=MAX_FILES)
     input_bytes: Bytes | None = Field(None, ge=1)
     reduces: Count | None = Field(None, ge=0, le=_MAX_REDUCES)
-    slowstart: Number = Field(0.05, ge=0, le=1)
+    slowstart: Number = Field(USUAL_SLOWSTART, ge=0, le=1)
 
 
 class ForecastPlan(Record):
@@ -231,48 +221,3 @@ class Playbook(Document):
         own = {"job.reduces": self.reduces, "job.slowstart": self.job.slowstart}
         named = {HADOOP_NAMES[key]: value for key, value in own.items() if value is not None}
         return {**self.hadoop, **named}
-
-
-def stored_playbook(study: Study) -> Playbook:
-    return validate(Playbook, study.recipe().playbook, lambda _: str(study.manifest_path))
-
-
-def load_playbook(path: Path, overrides: Mapping[str, object]) -> Playbook:
-    playbook = read_document(path, Playbook, overrides)
-    typed = {fold_key(key) for key in overrides}
-
-    def located(key: str, given: Path) -> Path:
-        """A path is relative to where it was written: the command line, or the playbook."""
-        whole = (Path.cwd() if key in typed else path.parent) / given.expanduser()
-        return whole.parent.resolve() / whole.name  # a link keeps the name that tasks call it by
-
-    corpus, program = playbook.corpus, playbook.program
-    paths = [located("corpus.path", one).resolve() for one in corpus.path]
-    if program:
-        jar = program.jar and located("program.jar", program.jar)
-        files = [located("program.files", one) for one in program.files]
-        program = program.model_copy(update={"jar": jar, "files": files})
-    if online := playbook.online:
-        modules = {name: getattr(online, name) for name in ("job", "then")}
-        online = online.model_copy(
-            update={name: one and located(f"online.{name}", one) for name, one in modules.items()}
-        )
-    corpus = corpus.model_copy(update={"path": paths})
-
-    def with_located_profiles(questions: list[Q]) -> list[Q]:
-        return [
-            one.model_copy(update={"profile": str(located("profile", one.profile_path))})
-            if one.profile_path
-            else one
-            for one in questions
-        ]
-
-    return playbook.model_copy(
-        update={
-            "corpus": corpus,
-            "program": program,
-            "online": online,
-            "scenarios": with_located_profiles(playbook.scenarios),
-            "factorial": with_located_profiles(playbook.factorial),
-        }
-    )

@@ -2,14 +2,16 @@
 
 from pathlib import Path
 
+from mrscale.files.csv_text import format_csv
 from mrscale.files.disk import write_atomically
 from mrscale.files.errors import InputError
 from mrscale.files.schema import fold_key
-from mrscale.files.tables import Row, format_csv
+from mrscale.files.tables import Row
 from mrscale.history.records import SUCCEEDED
 from mrscale.study.folder import Study
 from mrscale.study.records import Recipe
-from mrscale.sweep.playbook import Measured, Playbook, stored_playbook
+from mrscale.sweep.loading import stored_playbook
+from mrscale.sweep.playbook import Measured, Playbook
 
 
 def rows_of(measured: Measured, source: Path) -> list[Row]:

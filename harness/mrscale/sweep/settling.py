@@ -7,9 +7,9 @@ import pandas as pd
 
 from mrscale.calibration.fit import fit_profile
 from mrscale.calibration.observations import choose_config, observe_study
+from mrscale.files.csv_text import format_frame_as_csv
 from mrscale.files.disk import write_atomically
 from mrscale.files.progress import listener
-from mrscale.files.tables import format_frame_as_csv
 from mrscale.files.text import format_count, format_time
 from mrscale.forecast.table import forecast_ranges
 from mrscale.online.model import Model
@@ -59,7 +59,9 @@ class LiveForecast:
                 low,
                 high,
             ),
-            f". That run moved no size by more than {100 * moves.iloc[-2]:.1f} %" if earlier else "",
+            f". That run moved no size by more than {100 * moves.iloc[-2]:.1f} %"
+            if earlier
+            else "",
         )
 
     @property

@@ -1,6 +1,5 @@
 """Judges a finished run by the job's own history, not by what was asked for."""
 
-import itertools
 import math
 from collections.abc import Mapping, Set
 from dataclasses import dataclass
@@ -8,8 +7,10 @@ from pathlib import Path
 
 from mrscale.files.errors import InputError, MrscaleError
 from mrscale.files.text import format_count
+from mrscale.history.occupancy import peak
 from mrscale.history.records import FAILED, KILLED, MAP, SUCCEEDED, Job
 from mrscale.history.runs import same_input
+from mrscale.history.spans import spans_of
 from mrscale.workloads import terrier
 
 
@@ -79,8 +80,7 @@ def _other_cap(job: Job, expected: Expected) -> str:
     if preempted := sum(one.status == KILLED and bool(one.host) for one in job.attempts):
         return f"the cluster took back {format_count(preempted, 'container')}"
     maps = job.succeeded(MAP)
-    changes = [(one.start_ms or 0, 1) for one in maps] + [(one.finish_ms or 0, -1) for one in maps]
-    most = max(itertools.accumulate(change for _, change in sorted(changes)), default=0)
+    most = peak(span for span in spans_of(job) if span.attempt.kind == MAP)
     wanted = min(len(maps), expected.nodes * expected.containers_per_node)
     return "" if most == wanted else f"{format_count(most, 'map')} ran at once, not {wanted}"
 

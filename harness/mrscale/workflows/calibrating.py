@@ -5,25 +5,25 @@ from pathlib import Path
 
 import pandas as pd
 
+from mrscale.calibration.columns import is_table, time_rows
 from mrscale.calibration.fit import fit_profile
+from mrscale.calibration.inferred import infer_conditions
 from mrscale.calibration.observations import Observation, choose_config, observe, observe_study
-from mrscale.calibration.premises import infer_conditions
 from mrscale.calibration.search import MIXES
-from mrscale.calibration.times import REQUIRED_COLUMNS, is_table, observe_rows
-from mrscale.files.errors import InputError, suggest
+from mrscale.calibration.times import observe_rows
+from mrscale.files.errors import InputError, parsed, suggest
 from mrscale.files.schema import fold_key
-from mrscale.files.tables import read_table, rows_of_frame
 from mrscale.files.units import parse_count
 from mrscale.history.runs import comparable_runs
 from mrscale.history.selection import Moment, Selection, select
 from mrscale.history.sources import NoHistory, Source
 from mrscale.profile.schema import Profile
+from mrscale.profile.settings import CONTAINERS_KEY
 from mrscale.study.folder import Study
 from mrscale.study.records import Conditions
-from mrscale.workflows.arguments import PathLike, Sizes, as_sizes
+from mrscale.workflows.arguments import PathLike, Sizes, as_one_size, as_sizes
 from mrscale.workflows.reading import Sources, as_sources, find_jobs
 
-_PER_NODE_KEY = "platform.containers_per_node"
 _MAX_SEED = 2**32 - 1
 
 
@@ -115,12 +115,12 @@ def _from_times(
     tables: pd.DataFrame | list[Source], name: str | None
 ) -> tuple[list[Observation], float | None]:
     if isinstance(tables, pd.DataFrame):
-        return observe_rows(rows_of_frame(tables, REQUIRED_COLUMNS), "The DataFrame", name)
+        return observe_rows(time_rows(tables), "The DataFrame", name)
     rows = []
     for path in dict.fromkeys(tables):
         if not (isinstance(path, Path) and is_table(path)):
             raise InputError(f"{path} is no table of times, as the others are. Give one kind.")
-        rows += read_table(path, REQUIRED_COLUMNS)
+        rows += time_rows(path)
     return observe_rows(rows, ", ".join(map(str, tables)), name)
 
 
@@ -136,9 +136,7 @@ def _from_history(
     nodes: int | str | None,
     settings: Mapping[str, object],
 ) -> tuple[list[Observation], Conditions]:
-    size, *others = [None] if nodes is None else as_sizes(nodes, "--nodes")
-    if others:
-        raise InputError("--nodes: give one size. Leave it out for runs on several sizes.")
+    size = None if nodes is None else as_one_size(nodes, "--nodes")
     search = find_jobs(sources, selection, with_settings=True)
     try:
         jobs = comparable_runs(search, may_mix_names=bool(selection.job_ids))
@@ -153,8 +151,5 @@ def _from_history(
 
 
 def _declared_per_node(settings: Mapping[str, object]) -> int | None:
-    value = {fold_key(key): value for key, value in settings.items()}.get(_PER_NODE_KEY)
-    try:
-        return None if value is None else max(1, parse_count(value))
-    except ValueError as error:
-        raise InputError(f"--set: {_PER_NODE_KEY}: {error}") from None
+    value = {fold_key(key): value for key, value in settings.items()}.get(CONTAINERS_KEY)
+    return None if value is None else max(1, parsed(f"--set: {CONTAINERS_KEY}", parse_count, value))

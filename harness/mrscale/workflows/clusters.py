@@ -11,7 +11,7 @@ from mrscale.cluster.deployment import save_logs
 from mrscale.cluster.inventory import load_inventory
 from mrscale.cluster.providers.kinds import provider_for
 from mrscale.cluster.standing import NodeStatus, bring_up, running_layout, status_of
-from mrscale.files.errors import InputError, MrscaleError
+from mrscale.files.errors import InputError, MrscaleError, parsed
 from mrscale.files.units import parse_seconds
 
 _CHECK_COLUMNS = ["host", "cpu_mflops", "bandwidth_mbps", "severity", "problem", "cure"]
@@ -43,10 +43,7 @@ def check_cluster(name: str) -> pd.DataFrame:
 
 def start_cluster(name: str, nodes: int | None, lease: str) -> int:
     """Returns the seconds for which it will stay up."""
-    try:
-        lease_s = round(parse_seconds(lease))
-    except ValueError as error:
-        raise InputError(f"--lease: {error}") from None
+    lease_s = round(parsed("--lease", parse_seconds, lease))
     if not _LEASE_RANGE_S[0] <= lease_s <= _LEASE_RANGE_S[1]:
         raise InputError("--lease is 30s to 30d; a number without a unit is seconds.")
     bring_up(load_inventory(Path(name)), nodes, lease_s, _new_log_dir())

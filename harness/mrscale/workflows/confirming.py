@@ -16,20 +16,22 @@ from mrscale.files.errors import InputError, MrscaleError
 from mrscale.files.schema import validate
 from mrscale.files.text import format_count, format_list, format_time
 from mrscale.forecast.table import forecast_ranges
+from mrscale.profile.changes import what_if
 from mrscale.profile.hadoop import HADOOP_NAMES, job_settings
 from mrscale.profile.schema import Profile
-from mrscale.profile.settings import parse_settings, what_if
+from mrscale.profile.settings import CONTAINERS_KEY, parse_settings
 from mrscale.study.folder import Study
 from mrscale.sweep.configs import configs_of
 from mrscale.sweep.deadline import Deadline
-from mrscale.sweep.playbook import Playbook, stored_playbook
+from mrscale.sweep.loading import stored_playbook
+from mrscale.sweep.playbook import Playbook
 from mrscale.sweep.runner import measure
 from mrscale.workflows.arguments import PathLike
 
 log = logging.getLogger(__name__)
 
 _REPETITIONS = 3
-_CONTAINERS, _REPLICAS = "platform.containers_per_node", "job.replicas"
+_REPLICAS = "job.replicas"
 
 
 class Confirmation:
@@ -52,10 +54,10 @@ class Confirmation:
         )
         self._shared_host = manifest.conditions.isolation == "shared"
         # Such a cluster's nodes are not ours, and its caps on tasks need a slow start of 1.
-        self.fixed_keys = ("job.slowstart", _CONTAINERS) * (self._inventory.kind == "existing")
+        self.fixed_keys = ("job.slowstart", CONTAINERS_KEY) * (self._inventory.kind == "existing")
         for key, value in self._start.items():
             if key in self.fixed_keys or not (
-                key in (_CONTAINERS, _REPLICAS) or job_settings({key: value})
+                key in (CONTAINERS_KEY, _REPLICAS) or job_settings({key: value})
             ):
                 raise InputError(
                     f"--confirm can't make real runs with another {key}. Leave it out."
@@ -99,7 +101,7 @@ class Confirmation:
         data |= {"nodes": [nodes], "repetitions": _REPETITIONS}
         data |= {"fit_to_inventory": False, "keep_index": False}
         playbook = validate(Playbook, data, lambda _: "--confirm")
-        containers = own.get(_CONTAINERS, self._profile.platform.containers_per_node)
+        containers = own.get(CONTAINERS_KEY, self._profile.platform.containers_per_node)
         inventory = self._inventory.model_copy(update={"containers_per_node": containers})
         name = short_digest(sorted(own.items()), inventory.model_dump_json(exclude_defaults=True))
         study = Study(self._study.tuning_dir / f"n{nodes}-{name}")

@@ -8,14 +8,16 @@ import pandas as pd
 from mrscale.analysis.effects import effects_table
 from mrscale.analysis.experiment import experiment_of
 from mrscale.calibration.times import counts
-from mrscale.files.documents import DOCUMENT_SUFFIXES, find_document
+from mrscale.files.documents import DOCUMENT_SUFFIXES
 from mrscale.files.errors import InputError, MrscaleError
+from mrscale.files.headers import MissingColumn
 from mrscale.files.schema import fold_key, validate
-from mrscale.files.tables import MissingColumn, Row, read_table, refuse_spreadsheet, rows_of_frame
+from mrscale.files.shipped import PLAYBOOKS, find_document
+from mrscale.files.tables import Row, read_table, rows_of_frame
 from mrscale.profile.questions import EFFICIENCY, NODES, Design, response_column
 from mrscale.profile.schema import Profile, is_profile
 from mrscale.study.folder import Study
-from mrscale.sweep.playbook import load_playbook, stored_playbook
+from mrscale.sweep.loading import load_playbook, stored_playbook
 from mrscale.sweep.results import result_rows, with_its_settings
 from mrscale.workflows.arguments import PathLike
 from mrscale.workflows.asking import check_questions, effects_of, joined, simulated_effects
@@ -73,7 +75,7 @@ def _several(names: Iterable[str]) -> Iterable[str]:
 def _find(source: PathLike) -> Path:
     path = Path(source).expanduser()
     is_name = not path.exists() and path.suffix.lower() in ("", ".yaml")
-    return find_document(path, "playbooks") if is_name else path
+    return find_document(path, PLAYBOOKS) if is_name else path
 
 
 def _of_playbook(
@@ -125,8 +127,7 @@ def _rows(table: object, response: str) -> tuple[list[Row], str]:
         try:
             if isinstance(table, pd.DataFrame):
                 return rows_of_frame(table, required), name
-            refuse_spreadsheet(path := Path(str(table)))
-            return read_table(path, required), name
+            return read_table(Path(str(table)), required), name
         except MissingColumn as error:
             errors.append(error)
     raise InputError(f"{errors[0]} --response names the column of results.")

@@ -9,15 +9,14 @@ from mrscale.files.disk import write_atomically
 from mrscale.files.errors import InputError
 from mrscale.files.text import format_count
 from mrscale.files.units import MAX_NODES
+from mrscale.profile.changes import what_if
 from mrscale.profile.exports.export import Export, as_json
 from mrscale.profile.exports.json_schema import profile_schema
 from mrscale.profile.exports.mrsg import export_mrsg, holds_an_export
 from mrscale.profile.exports.simgrid import export_simgrid
 from mrscale.profile.exports.sls import export_sls
 from mrscale.profile.schema import Profile, read_profile
-from mrscale.profile.settings import what_if
-from mrscale.study.folder import Study
-from mrscale.workflows.arguments import as_sizes
+from mrscale.workflows.arguments import as_one_size, profile_path
 
 log = logging.getLogger(__name__)
 
@@ -34,9 +33,7 @@ def export_profile(
 ) -> Export:
     """Writes a file or, for MRSG, a folder. The notes of the result say what it leaves out."""
     target = output.expanduser()
-    if source is not None:
-        source = source.expanduser()
-        source = Study(source).profile_path if source.is_dir() else source
+    source = source and profile_path(source)
     if nodes is not None and to in ("json", "schema"):
         log.warning("--nodes has no effect: the %s export serves every cluster size.", to)
     if to == "schema":
@@ -64,7 +61,7 @@ def _translate(profile: Profile, to: str, asked_nodes: str | None, target: Path)
             as_json(profile.model_dump(mode="json", exclude_none=True)),
             [f"The profile is in {target}, in bytes and seconds. Only comments are left out."],
         )
-    nodes = _usual_nodes(profile) if asked_nodes is None else _one_size(asked_nodes)
+    nodes = _usual_nodes(profile) if asked_nodes is None else as_one_size(asked_nodes, "--nodes")
     if to == "mrsg":
         export = export_mrsg(profile, nodes, target)
     else:
@@ -73,13 +70,6 @@ def _translate(profile: Profile, to: str, asked_nodes: str | None, target: Path)
     if asked_nodes is None:
         summary += " For another size, give --nodes."
     return replace(export, notes=[summary, *export.notes])
-
-
-def _one_size(text: str) -> int:
-    nodes, *others = as_sizes(text, "--nodes")
-    if others:
-        raise InputError("--nodes: an export describes one cluster. Name one size, such as 8.")
-    return nodes
 
 
 def _usual_nodes(profile: Profile) -> int:

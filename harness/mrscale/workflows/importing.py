@@ -4,12 +4,12 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import TypeVar
 
-from mrscale.files.errors import InputError
+from mrscale.files.errors import InputError, parsed
 from mrscale.files.text import format_count
 from mrscale.files.units import parse_bytes
+from mrscale.profile.changes import what_if
 from mrscale.profile.mrsg.quantities import parse_flops
 from mrscale.profile.mrsg.translation import Costs, read_mrsg
-from mrscale.profile.settings import what_if
 
 T = TypeVar("T", int, float)
 
@@ -49,10 +49,6 @@ def import_mrsg(
 
 
 def _parse(option: str, text: str, parse: Callable[[str], T]) -> T:
-    try:
-        amount = parse(text)
-    except ValueError as error:
-        raise InputError(f"{option}: {error}.") from None
-    if amount < 0:
+    if (amount := parsed(option, parse, text)) < 0:
         raise InputError(f"{option}: {text!r} is negative.")
     return amount

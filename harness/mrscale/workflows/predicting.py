@@ -1,7 +1,6 @@
 """From a profile to a forecast."""
 
 from collections.abc import Mapping
-from pathlib import Path
 
 import pandas as pd
 
@@ -11,16 +10,14 @@ from mrscale.forecast.caveats import caveats
 from mrscale.forecast.chain import chain_table
 from mrscale.forecast.table import DEFAULT_SIZES, forecast_table
 from mrscale.forecast.timeline import timeline_table
+from mrscale.profile.changes import what_if
 from mrscale.profile.schema import Profile, read_profile
-from mrscale.profile.settings import what_if
-from mrscale.study.folder import Study
-from mrscale.workflows.arguments import PathLike, Sizes, as_sizes
+from mrscale.workflows.arguments import PathLike, Sizes, as_one_size, as_sizes, profile_path
 
 
 def load_profile(path: PathLike) -> Profile:
     """Reads a profile from its file, or from the study folder that holds it."""
-    given = Path(path).expanduser()
-    return read_profile(Study(given).profile_path if given.is_dir() else given)
+    return read_profile(profile_path(path))
 
 
 def predict(
@@ -45,7 +42,7 @@ def predict(
     original = profile if isinstance(profile, Profile) else load_profile(profile)
     changed, notes = what_if(original, settings or {})
     if grow_from is not None:
-        (grow_from,) = as_sizes(grow_from, "--grow-from")
+        grow_from = as_one_size(grow_from, "--grow-from")
         notes.append(
             f"The input is the profile's on {grow_from:,} nodes, and grows with the nodes, in "
             "splits of the same size and for the same reducers. speedup counts the larger input."

@@ -1,13 +1,14 @@
 """Getting a machine, or a folder, ready for a first run."""
 
+import re
 from pathlib import Path
 
 from mrscale.cluster.cache import cache_dir
 from mrscale.cluster.gauge import gauge_bundle
 from mrscale.cluster.jdk import install_jdk_if_missing
 from mrscale.files.disk import write_atomically
-from mrscale.files.documents import find_shipped
 from mrscale.files.errors import InputError
+from mrscale.files.shipped import INVENTORIES, PLAYBOOKS, find_shipped
 from mrscale.workloads import terrier
 from mrscale.workloads.corpus import sample_jars
 from mrscale.workloads.examples import examples_jar, streaming_jar
@@ -24,11 +25,14 @@ def fill_cache() -> Path:
     return cache_dir()
 
 
-def write_starter_files(folder: Path) -> tuple[Path, Path]:
-    playbook, inventory = folder / "playbook.yaml", folder / "inventory.yaml"
-    for target in (playbook, inventory):
-        if target.exists():
-            raise InputError(f"{target} already exists. Name another folder.")
-    write_atomically(playbook, find_shipped("quickstart", "playbooks").read_bytes())
-    write_atomically(inventory, find_shipped("local", "inventory").read_bytes())
-    return playbook, inventory
+def write_starter_files(folder: Path, playbook: str, inventory: str) -> tuple[Path, Path]:
+    """Copies of the shipped two, with the modules that the playbook names."""
+    what, where = folder / "playbook.yaml", folder / "inventory.yaml"
+    sources = {what: find_shipped(playbook, PLAYBOOKS), where: find_shipped(inventory, INVENTORIES)}
+    for module in re.findall(r"modules/\w+\.py", sources[what].read_text()):
+        sources[folder / module] = sources[what].parent / module
+    for target in filter(Path.exists, sources):
+        raise InputError(f"{target} already exists. Name another folder.")
+    for target, source in sources.items():
+        write_atomically(target, source.read_bytes())
+    return what, where

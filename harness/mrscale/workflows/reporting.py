@@ -18,13 +18,14 @@ from mrscale.history.jhist import read_jhist
 from mrscale.history.records import Job
 from mrscale.history.selection import Selection
 from mrscale.history.sources import is_url
+from mrscale.profile.changes import what_if
 from mrscale.profile.questions import Design, Scenario
 from mrscale.profile.schema import Profile
-from mrscale.profile.settings import what_if
 from mrscale.report.dossier import Dossier
 from mrscale.report.recipe import recipe_of
 from mrscale.study.folder import Study
-from mrscale.sweep.playbook import Playbook, stored_playbook
+from mrscale.sweep.loading import stored_playbook
+from mrscale.sweep.playbook import Playbook
 from mrscale.workflows.arguments import PathLike, Sizes, as_sizes
 from mrscale.workflows.asking import effects_of, scenario_of, simulated_effects
 from mrscale.workflows.calibrating import calibrate

@@ -11,10 +11,10 @@ import pandas as pd
 
 from mrscale.calibration.times import observe_rows
 from mrscale.cluster.inventory import load_inventory
+from mrscale.files.csv_text import format_frame_as_csv
 from mrscale.files.disk import write_atomically
-from mrscale.files.documents import find_document
 from mrscale.files.errors import InputError, MrscaleError
-from mrscale.files.tables import format_frame_as_csv
+from mrscale.files.shipped import PLAYBOOKS, find_document
 from mrscale.history.records import SUCCEEDED
 from mrscale.profile.schema import Profile
 from mrscale.profile.settings import parse_settings
@@ -22,8 +22,9 @@ from mrscale.study.folder import Study
 from mrscale.study.records import SETTLED
 from mrscale.sweep.configs import configs_of
 from mrscale.sweep.deadline import Deadline, parse_stop_time
+from mrscale.sweep.loading import load_playbook
 from mrscale.sweep.plan import Plan
-from mrscale.sweep.playbook import Playbook, load_playbook
+from mrscale.sweep.playbook import Playbook
 from mrscale.sweep.reported import rows_of, store_reported
 from mrscale.sweep.runner import check_plan, measure
 from mrscale.sweep.tables import config_table, plan_table
@@ -89,7 +90,7 @@ class Trip:
         output: PathLike | None,
         settings: Mapping[str, object],
     ) -> "Trip":
-        path = find_document(Path(playbook), "playbooks")
+        path = find_document(Path(playbook), PLAYBOOKS)
         return cls(load_playbook(path, settings), path, inventory, output)
 
     def preview(self) -> pd.DataFrame:

@@ -12,11 +12,12 @@ from mrscale.analysis.space import space_of
 from mrscale.analysis.tuning import usual_budget
 from mrscale.calibration.judgement import judgement
 from mrscale.files.errors import InputError
-from mrscale.files.schema import Choices, Record, validate
+from mrscale.files.lists import Choices
+from mrscale.files.schema import Record, validate
 from mrscale.files.units import Count, Number, Seconds
 from mrscale.forecast.caveats import caveats
+from mrscale.profile.changes import what_if
 from mrscale.profile.schema import Profile
-from mrscale.profile.settings import what_if
 from mrscale.workflows.arguments import PathLike, Sizes, as_sizes
 from mrscale.workflows.confirming import Confirmation
 from mrscale.workflows.predicting import load_profile

@@ -43,6 +43,7 @@ MAX_WINDOW_S = 7 * 86400
 _INTERVAL_S = 0.5
 _USUAL_WINDOW_S, _USUAL_EVERY_S = 30, 5
 _LEAST_LEASE_S = 600
+_CLEARLY_BELOW = 0.03  # of a node's cores, so that a load near the bar does not flap
 _NEXT_CLUSTER_S = 10  # within which a sweep lays out its next size
 
 Duration = Annotated[Seconds, Field(ge=0.1, le=1e9)]
@@ -163,7 +164,8 @@ def _of_monitor(fired: Iterator[Pairs]) -> Iterator[dict[str, object]]:
     """A node's first state, and then each change of it."""
     states: dict[str, str] = {}
     for node, loads in (pair for pairs in fired for pair in pairs):
-        state = "ALARM" if loads["load"] > loads["bar"] else "ok"
+        bar = loads["bar"] - _CLEARLY_BELOW * (states.get(node) == "ALARM")
+        state = "ALARM" if loads["load"] > bar else "ok"
         if states.get(node) != state:
             states[node] = state
             shares = {"load_pct": "load", "cluster_pct": "cluster", "alarm_above_pct": "bar"}

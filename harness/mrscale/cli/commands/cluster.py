@@ -10,7 +10,11 @@ from mrscale.cli.options import DebugOption, Format, FormatOption, InventoryOpti
 from mrscale.cli.terminal import reporting
 from mrscale.files.text import format_seconds
 
-app = typer.Typer(no_args_is_help=True, help="Look after the machines of an inventory.")
+app = typer.Typer(
+    no_args_is_help=True,
+    help="Look after the machines of an inventory.",
+    epilog="Example: mrscale cluster check -i lab.yaml",
+)
 
 
 @app.command(epilog="Example: mrscale cluster check -i lab.yaml")

@@ -10,8 +10,10 @@ from mrscale.cli.options import (
     DebugOption,
     Format,
     FormatOption,
+    ProfileArgument,
+    SizesOption,
+    WhatIfOption,
     parse_assignments,
-    set_option,
 )
 from mrscale.cli.terminal import reporting
 
@@ -22,14 +24,9 @@ app = typer.Typer()
     epilog="Example: mrscale predict studies/quickstart --nodes 10,100 --set job.maps=1000"
 )
 def predict(
-    profile: Annotated[Path, typer.Argument(help="A profile, or the study folder that holds it.")],
-    nodes: Annotated[
-        list[str] | None,
-        typer.Option("--nodes", metavar="N,N,...", help="Cluster sizes, from 1 to 10000."),
-    ] = None,
-    settings: Annotated[
-        list[str] | None, set_option("Asks what if a value were different.")
-    ] = None,
+    profile: ProfileArgument,
+    nodes: SizesOption = None,
+    settings: WhatIfOption = None,
     grow_from: Annotated[
         int | None,
         typer.Option(metavar="N", help="The input is that of N nodes, and grows with the nodes."),

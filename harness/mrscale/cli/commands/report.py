@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 import mrscale
-from mrscale.cli.options import DebugOption, parse_assignments, set_option
+from mrscale.cli.options import DebugOption, SizesOption, WhatIfOption, parse_assignments
 from mrscale.cli.terminal import reporting
 from mrscale.files.text import printable
 
@@ -19,13 +19,8 @@ def report(
         str, typer.Argument(help="A study folder, a profile, job history or a table of times.")
     ],
     output: Annotated[Path, typer.Option("--output", "-o", help="The HTML page to write.")],
-    nodes: Annotated[
-        list[str] | None,
-        typer.Option("--nodes", metavar="N,N,...", help="Cluster sizes, from 1 to 10000."),
-    ] = None,
-    settings: Annotated[
-        list[str] | None, set_option("Asks what if a value were different.")
-    ] = None,
+    nodes: SizesOption = None,
+    settings: WhatIfOption = None,
     title: Annotated[str | None, typer.Option(help="In place of the job's name.")] = None,
     debug: DebugOption = False,
 ) -> None:

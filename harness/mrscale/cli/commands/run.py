@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from mrscale.cli import completion
 from mrscale.cli.commands.calibrate import FIT_TITLE
 from mrscale.cli.commands.factorial import print_effects
 from mrscale.cli.options import (
@@ -28,13 +29,21 @@ app = typer.Typer()
 
 @app.command(epilog="Example: mrscale run quickstart -o my-study --set nodes=1,2,3")
 def run(
-    playbook: Annotated[str, typer.Argument(help="A playbook file, or the name of a shipped one.")],
+    playbook: Annotated[
+        str,
+        typer.Argument(
+            help="A playbook file, or the name of a shipped one.",
+            autocompletion=completion.playbooks,
+        ),
+    ],
     inventory: InventoryOption = "local",
     output: Annotated[
         Path | None,
         typer.Option("--output", "-o", help="The study folder.", show_default="studies/PLAYBOOK"),
     ] = None,
-    settings: Annotated[list[str] | None, set_option("Overrides a key of the playbook.")] = None,
+    settings: Annotated[
+        list[str] | None, set_option("Overrides a key of the playbook.", None)
+    ] = None,
     dry_run: Annotated[
         bool, typer.Option("--dry-run", help="Only print the plan, its disk space and its hours.")
     ] = False,

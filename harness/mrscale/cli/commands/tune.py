@@ -1,7 +1,6 @@
 """What to change."""
 
 import sys
-from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -11,6 +10,7 @@ from mrscale.cli.options import (
     DebugOption,
     Format,
     FormatOption,
+    ProfileArgument,
     parse_assignments,
     parse_choices,
     set_option,
@@ -22,7 +22,7 @@ app = typer.Typer()
 
 @app.command(epilog="Example: mrscale tune studies/quickstart --goal cost --deadline 20s")
 def tune(
-    profile: Annotated[Path, typer.Argument(help="A profile, or the study folder that holds it.")],
+    profile: ProfileArgument,
     goal: Annotated[
         str, typer.Option(metavar="time|node-hours|cost", help="What to make least.")
     ] = "time",

@@ -5,7 +5,14 @@ from typing import Any
 from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue
 from pydantic_core import core_schema
 
-from mrscale.files.units import parse_bytes, parse_count, parse_number, parse_rate, parse_seconds
+from mrscale.files.units import (
+    SECONDS_IN,
+    parse_bytes,
+    parse_count,
+    parse_number,
+    parse_rate,
+    parse_seconds,
+)
 from mrscale.profile.schema import Profile
 
 _DIGITS = r"[-+]?[\d.,][\d.,_]*([eE][-+]?\d+)?\s*"
@@ -16,6 +23,7 @@ def _in_any_case(words: str) -> str:
     return "".join(f"[{one}{one.upper()}]" if "a" <= one <= "z" else one for one in words)
 
 
+_TIME_UNITS = _in_any_case("|".join(SECONDS_IN))
 # For each parser, the text that it may take, and what an editor shows beside the key.
 _TEXT_FORMS = {
     parse_number: (f"{_DIGITS}%?", "A number, such as 0.05 or 5%."),
@@ -29,7 +37,7 @@ _TEXT_FORMS = {
         "Bytes a second, or a rate such as 1Gbps or 100MB/s.",
     ),
     parse_seconds: (
-        _DIGITS + _in_any_case("(us|µs|ms|s|sec|m|min|h|d)?") + r"|\d+:[0-5]\d:[0-5]\d([.,]\d+)?",
+        rf"({_DIGITS}({_TIME_UNITS})[.,]?\s*)+|{_DIGITS}|\d+:[0-5]?\d:[0-5]\d([.,]\d+)?",
         "Seconds, or a duration such as 100us, 5min or 1:30:00.",
     ),
 }

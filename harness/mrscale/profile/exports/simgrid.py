@@ -7,8 +7,9 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from mrscale.profile.exports.export import Export, about_evidence, as_number, lost_keys
 from mrscale.profile.scenario import scenario
-from mrscale.profile.schema import MAX_RATE, SETTING_TYPES, Profile
+from mrscale.profile.schema import SETTING_TYPES, Profile
 from mrscale.profile.settings import values_of
+from mrscale.profile.values import MAX_RATE
 from mrscale_sim.spec import Platform
 
 CURRENT, OLD = "4.1", "3"  # no SimGrid reads both

@@ -10,7 +10,7 @@ from mrscale.files.disk import read_text
 from mrscale.files.errors import InputError, suggest
 from mrscale.files.schema import KeyPath, Record, fold_key, validate
 from mrscale.files.units import Count, Number
-from mrscale.profile.schema import MAX_MAPS, MAX_REDUCES, Nodes, PerNode
+from mrscale.profile.values import MAX_MAPS, MAX_REDUCES, Nodes, PerNode
 
 log = logging.getLogger(__name__)
 

@@ -10,8 +10,9 @@ from mrscale.profile.mrsg.conf import Conf, read_conf
 from mrscale.profile.mrsg.deployment import read_deployment
 from mrscale.profile.mrsg.platform import Platform
 from mrscale.profile.mrsg.topology import network_values, typical
-from mrscale.profile.schema import MAX_RATE, Profile
+from mrscale.profile.schema import Profile
 from mrscale.profile.settings import nest
+from mrscale.profile.values import MAX_RATE
 
 BEHAVIOUR = {
     "job.slowstart": 0.1,
