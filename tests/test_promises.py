@@ -1,0 +1,107 @@
+"""What users have written and stored keeps working. Add to these; never change or remove one."""
+
+import inspect
+from pathlib import Path
+
+import pytest
+
+import mrscale
+from mrscale.calibration.observations import observe_study
+from mrscale.cluster.inventory import Inventory, load_inventory
+from mrscale.files.schema import validate
+from mrscale.study.folder import Study
+from mrscale.study.records import Manifest
+from mrscale.sweep.loading import load_playbook, stored_playbook
+from mrscale.sweep.playbook import Playbook
+from tests.support import ROOT, all_commands
+
+FIXTURES = ROOT / "tests" / "fixtures"
+FORMAT_1 = FIXTURES / "format-1"
+CHOOSING_JOBS = "job name user since until"
+SIGNATURES = {
+    "run": "playbook inventory output settings stop_by",
+    "read_history": f"sources attempts groups containers {CHOOSING_JOBS}",
+    "calibrate": f"sources output holdout settings config nodes {CHOOSING_JOBS} optimiser seed",
+    "predict": "profile nodes settings grow_from quick attempts then",
+    "factorial": "source response factors fraction repetitions nodes settings inventory output",
+    "tune": "profile goal deadline price nodes vary settings budget confirm inventory",
+    "write_report": "source output nodes settings title",
+    "load_profile": "path",
+}
+
+
+def test_the_public_names_and_their_arguments():
+    assert set(mrscale.__all__) == {*SIGNATURES, "Profile", "MrscaleError", "InputError"}
+    assert issubclass(mrscale.InputError, mrscale.MrscaleError) and callable(mrscale.Profile.save)
+    for name, arguments in SIGNATURES.items():
+        first, *options = inspect.signature(getattr(mrscale, name)).parameters.values()
+        assert [one.name for one in (first, *options)] == arguments.split()
+        assert all(one.kind is one.KEYWORD_ONLY for one in options)
+
+
+def test_the_flags():
+    flags = {
+        name.split()[-1]: {flag for one in command.params for flag in one.opts if flag[0] == "-"}
+        for name, command in all_commands().items()
+        if name != "cluster"
+    }
+    pinned = (FIXTURES / "flags").iterdir()
+    assert flags == {file.stem: set(file.read_text().split()) for file in pinned}
+
+
+def test_each_format_version_has_its_fixtures():
+    for pattern, kind in {
+        "study-format-{}/study.yaml": Manifest,
+        "format-{}/profile*": mrscale.Profile,
+        "format-{}/playbook*": Playbook,
+        "format-{}/inventory*": Inventory,
+    }.items():
+        assert all(list(FIXTURES.glob(pattern.format(n + 1))) for n in range(kind.FORMAT))
+
+
+def test_a_study_of_format_1_opens_whole():
+    study = Study(FIXTURES / "study-format-1")
+    assert [run.nodes for run in observe_study(study)] == [1, 1, 2, 2, 3, 3, 4, 4]
+    assert stored_playbook(study).job.maps == 12
+    assert validate(Inventory, study.manifest().inventory, str).kind == "local"
+    profile = mrscale.load_profile(study.folder)
+    assert len(profile.calibration.runs) == 8 and profile.samples
+
+
+def test_a_profile_of_format_1_means_the_same():
+    profile = mrscale.load_profile(FORMAT_1 / "profile.yaml")
+    job, platform = profile.job, profile.platform
+    assert (job.input_bytes, job.shuffle_ratio, job.map_fixed_s) == (50 << 30, 0.4, 40)
+    assert (job.reduce_weights, job.slowstart, job.replicas) == ([3, 2, 1], 0.05, 3)
+    assert (platform.node_bandwidth, platform.rack_bandwidth) == (49e6, 1.25e9)
+    assert (
+        profile.limits.splittable and mrscale.predict(profile, nodes=40, quick=True).map_s[0] > 80
+    )
+
+
+def test_playbooks_of_format_1_mean_the_same():
+    playbook = load_playbook(FORMAT_1 / "playbook.yaml", {})
+    assert (playbook.nodes, playbook.forecast.nodes) == ([1, 2, 3, 8], [10, 1000])
+    assert playbook.corpus.path == [FORMAT_1 / "data", FORMAT_1 / "more data"]
+    assert playbook.vary == {"mapreduce.task.io.sort.mb": ["16", "64"]}
+    assert list(playbook.hadoop_settings().values()) == [str(64 << 20), 8, 0.5]
+    assert playbook.scenarios[0].quick and playbook.factorial[0].fraction == 0.5
+    online = load_playbook(FORMAT_1 / "playbook-online.yaml", {}).online
+    assert (online.snapshots, online.checkpoints) == ([0.1, 0.5], 1 << 20)
+
+
+@pytest.mark.parametrize(
+    ("kind", "values"),
+    [
+        ("local", {"work_dir": Path("/scratch"), "container_memory": 512 << 20}),
+        ("docker", {"workers": 3, "cores_per_node": 0.5, "node_bandwidth": 12.5e6}),
+        ("existing", {"gateway": "edge.example", "queue": "research", "hdfs_dir": "/tmp/ada"}),
+        ("ssh", {"key": FORMAT_1 / "id_lab", "lease": 3600, "container_memory": 2 << 30}),
+    ],
+)
+def test_an_inventory_of_format_1_means_the_same(kind, values):
+    inventory = load_inventory(FORMAT_1 / f"inventory-{kind}.yaml")
+    assert inventory.kind == kind and values.items() <= dict(inventory).items()
+    if kind == "ssh":
+        labels = "head.example node09.example node10.example big.example:2222"
+        assert [host.label for host in inventory.hosts] == labels.split()
