@@ -33,6 +33,7 @@ def read(write):
         "Time against nodes\nWorkers;Runtime [ms]\n2;953500\n4;500000\n8;281250\n",
         "No. of nodes,Time (mm:ss)\n2,15:53.5\n4,8:20\n8,4:41.25\n",
         '#nodes,Elapsed\n2,"15mins, 53.5sec"\n4,8min 20s\n8,0:04:41.25\n',
+        "job,nodes,makespan_s\nCaf\xe9 a,2,953.5\ncafe\u0301  a,4,500\n,8,281.25\n",
         "nodes,duration,makespan_s\n2,1,953.5\n4,1,500\n8,1,281.25\n",
         '"Nodes","Makespan (s)"\n"2.0","953.5"\n"4.0","500"\n"8.0","281.25"\n',
     ],

@@ -2,6 +2,7 @@
 
 import logging
 import shlex
+import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 from difflib import get_close_matches
@@ -110,9 +111,9 @@ def _of_one_job(rows: list[Row], source: str, name: str | None) -> list[Row]:
     groups, latest = dict[str, list[Row]](), ""
     for row in rows:
         latest = name_of(row) or latest
-        groups.setdefault(latest.casefold(), []).append(row)
-    if name is not None and name.strip().casefold() in groups:
-        return groups[name.strip().casefold()]
+        groups.setdefault(_folded(latest), []).append(row)
+    if name is not None and _folded(name) in groups:
+        return groups[_folded(name)]
     if name is None and len(groups) <= 1:
         return rows
     if not any(groups):
@@ -125,6 +126,10 @@ def _of_one_job(rows: list[Row], source: str, name: str | None) -> list[Row]:
         f"{source} holds runs of {format_count(len(groups), 'job')}, and a profile is of one. "
         f"Choose it:{listed}"
     )
+
+
+def _folded(name: str) -> str:
+    return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
 
 
 def _refuse_odd_run(row: Row, run: _Run, first: _Run) -> None:
