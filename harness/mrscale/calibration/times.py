@@ -1,6 +1,7 @@
 """A table of times, as evidence: a row for each run, with its nodes and makespan."""
 
 import logging
+import re
 import shlex
 import unicodedata
 from collections import Counter
@@ -30,6 +31,7 @@ _NAME_COLUMNS = ("series", "name", "job", "job_name", "workload", "benchmark", "
 _HARMLESS_COLUMNS = {"run_id", "job_id", "repetition", "node_managers", "outside_load_pct"}
 _SUCCESSES = {"SUCCEEDED", "SUCCESS", "SUCCESSFUL", "OK", "DONE", "COMPLETED", "FINISHED"}
 _FAILURES = {"FAILED", "FAIL", "FAILURE", "KILLED", "ERROR", "TIMEOUT", "CANCELLED", "RUNNING"}
+_SUMMARY = re.compile(r"((grand |sub)?totals?|sum|average|avg|mean|median|std ?dev)[.:]?", re.I)
 _SHAPE_COLUMNS = ("input_bytes", "maps", "reduces")
 _GROUPS_LISTED = 10
 
@@ -58,7 +60,7 @@ def observe_rows(
     rows: Sequence[Row], source: str, name: str | None
 ) -> tuple[list[Observation], float | None]:
     """The runs, with the commonest job first, and the cores of a node if the table has them."""
-    rows = list(filter(counts, _of_one_job(list(rows), source, name)))
+    rows = list(filter(counts, _without_summaries(_of_one_job(list(rows), source, name))))
     if not rows:
         raise InputError(f"{source} has no run that counts. Add a row for each under the header.")
     if len(rows) > MAX_ROWS:
@@ -101,6 +103,20 @@ def counts(row: Row) -> bool:
             "FAILED to leave the run out."
         )
     return True
+
+
+def _without_summaries(rows: list[Row]) -> list[Row]:
+    """A total or an average is no run, unless the table has nothing else."""
+    labels = [next(filter(None, row.cells.values()), "") for row in rows]
+    if all(map(_SUMMARY.fullmatch, labels)):
+        return rows
+    runs = []
+    for row, label in zip(rows, labels, strict=True):
+        if _SUMMARY.fullmatch(label):
+            log.warning("%s is left out: it starts with %r, so it is no run.", row.place, label)
+        else:
+            runs.append(row)
+    return runs
 
 
 def _of_one_job(rows: list[Row], source: str, name: str | None) -> list[Row]:

@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Iterable
 
 from mrscale.files.errors import InputError
-from mrscale.files.text import format_count
+from mrscale.files.text import format_count, format_number
 from mrscale.history.conf import SLOWSTART
 from mrscale.history.groups import Groups
 from mrscale.history.records import MAP, REDUCE, SUCCEEDED, Job
@@ -94,7 +94,8 @@ def _are_alike(job: Job, other: Job) -> bool:
 def _several_groups(groups: Groups) -> InputError:
     listed = "".join(
         f"\n  --user {shlex.quote(group.user)} --name {shlex.quote(group.name)}  "
-        f"({format_count(group.jobs, 'run')}, {group.container_hours:.3g} container-hours)"
+        f"({format_count(group.jobs, 'run')}, {format_number(group.container_hours, 3)} "
+        "container-hours)"
         for group in groups.ranked()[:_GROUPS_LISTED]
     )
     return InputError(
