@@ -94,7 +94,7 @@ def test_runs_may_differ_in_size_and_the_latest_of_the_commonest_shape_leads(fou
         (recorded("killed"), {}, r"No job to calibrate on: job_\w+ \(killed\)"),
         (recorded("uber"), {}, "an uber job"),
         (recorded("restarted-master"), {}, "master was restarted"),
-        (recorded("json"), {"nodes": "2,4"}, "give one size"),
+        (recorded("json"), {"nodes": "2,4"}, "Name one size"),
         (recorded("json"), {"config": 1}, "--config is for a study folder"),
         (recorded("json"), {"output": recorded("json")}, "can't replace"),
         (STUDY, {"nodes": 4}, "states its own runs and nodes"),
