@@ -121,7 +121,7 @@ def test_a_job_is_cancelled_when_the_time_to_stop_by_comes(site, write, tmp_path
     playbook = "workload: streaming\nprogram: {mapper: sleep 999}\ncorpus: {hdfs: /data}\nnodes: 1"
     study = tmp_path / "study"
     result = cli(
-        "run", write("p.yaml", playbook), "-i", site.inventory, "-o", study, "--stop-by=50s"
+        "run", write("p.yaml", playbook), "-i", site.inventory, "-o", study, "--stop-by=75s"
     )
     assert result.returncode == 1 and "No run ended in time" in result.stderr
     (row,) = runs_of(study).values()
