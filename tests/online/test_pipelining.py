@@ -124,11 +124,12 @@ def test_a_pipelined_job_counts_right_and_its_digest_follows_its_bytes(runner, w
     assert runner.digest(f"{output}-other") not in ("", runner.digest(output))
 
 
-TWO_AND_TWO = "corpus: {size: 16m, files: 2}\njob: {maps: 2, reduces: 2}\n"
+# A map cuts no piece until a reducer listens, so the maps must outlast the reducers' start.
+TWO_AND_TWO = "corpus: {size: 64m, files: 2}\njob: {maps: 2, reduces: 2}\n"
 WORKLOADS = {
     "terrier": TWO_AND_TWO,
     "wordcount": f"{TWO_AND_TWO}workload: wordcount",
-    "terasort": "workload: terasort\njob: {input_bytes: 100MB, maps: 2, reduces: 2}",
+    "terasort": "workload: terasort\njob: {input_bytes: 400MB, maps: 2, reduces: 2}",
     "streaming": f"{TWO_AND_TWO}workload: streaming\nprogram: {{mapper: python3 streaming_map.py, "
     "reducer: python3 streaming_reduce.py, "
     f"files: [{MODULES}/streaming_map.py, {MODULES}/streaming_reduce.py]}}",
