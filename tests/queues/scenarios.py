@@ -26,7 +26,7 @@ SCHEDULERS = "org.apache.hadoop.yarn.server.resourcemanager.scheduler"
 
 
 class Scenario(NamedTuple):
-    jobs: str  # each is QUEUE:SUBMIT_S:MAPS:SLEEP_S
+    jobs: str  # each is QUEUE:SUBMIT_S:MAPS:SLEEP_S[:REDUCES[:USER]]
     causes: list[str]  # of each job's wait, by the rule that the scenario is made to show
     files: dict[str, bytes]
     yarn: dict[str, object]
@@ -41,8 +41,8 @@ def capacity(jobs, causes, changes=(), yarn=()):
     return Scenario(jobs, causes, {"capacity-scheduler.xml": site.to_xml(named)}, dict(yarn))
 
 
-def fair(jobs, causes, a="", b="", yarn=()):
-    queues = f'<queue name="a">{a}</queue>\n<queue name="b">{b}</queue>'
+def fair(jobs, causes, a="", b="", yarn=(), defaults=""):
+    queues = f'<queue name="a">{a}</queue>\n<queue name="b">{b}</queue>{defaults}'
     own = {
         "yarn.resourcemanager.scheduler.class": f"{SCHEDULERS}.fair.FairScheduler",
         "yarn.scheduler.increment-allocation-mb": CONTAINER_MB,
@@ -72,6 +72,19 @@ SCENARIOS = {
             "yarn.resourcemanager.monitor.capacity.preemption.max_wait_before_kill": 5000,
         },
     ),
+    "capacity-two-users": capacity(
+        "a:0:14:12:0:first a:10:6:12:0:second",
+        ["user limit", "cluster full"],
+        {"root.a.minimum-user-limit-percent": 50},
+    ),
+    "capacity-reducers": capacity(
+        "a:0:8:10:2 b:3:1:10:1", ["queue ceiling", ""], {"root.a.maximum-capacity": 50}
+    ),
+    "fair-user-applications": fair(
+        "a:0:1:15:0:first b:3:1:10:0:first b:6:1:10:0:second",
+        ["", "application limit", ""],
+        defaults="\n<userMaxAppsDefault>1</userMaxAppsDefault>",
+    ),
     "fair-running-applications": fair(
         TWO_IN_A, ["", "application limit", ""], a="<maxRunningApps>1</maxRunningApps>"
     ),
@@ -100,7 +113,8 @@ def record(scenario, folder):
         "yarn.nodemanager.resource.memory-mb": NODE_MB,
         "yarn.scheduler.minimum-allocation-mb": CONTAINER_MB,
     }
-    usual_yarn, usual_files = site._yarn, site.site_files
+    usual_yarn, usual_hdfs, usual_files = site._yarn, site._hdfs, site.site_files
+    groups = {"hadoop.user.group.static.mapping.overrides": "first=supergroup;second=supergroup"}
     # The master's NodeManager becomes a worker like the other.
     for_tasks = {"yarn.nodemanager.aux-services": "mapreduce_shuffle"}
     source = Path(__file__).parent / "java" / "SleepJobs.java"
@@ -112,11 +126,15 @@ def record(scenario, folder):
             "yarn.app.mapreduce.am.command-opts": "-Xmx400m",
         },
     )
+    inventory = {"containers_per_node": NODE_MB // CONTAINER_MB}
+    if any(job.count(":") == 5 for job in scenario.jobs.split()):
+        inventory["authentication"] = "none"  # a closed cluster has only one user
     with (
         patch.object(site, "_yarn", lambda *given: usual_yarn(*given) | yarn | for_tasks),
+        patch.object(site, "_hdfs", lambda *given: usual_hdfs(*given) | groups),
         patch.object(site, "site_files", lambda *given: usual_files(*given) | scenario.files),
         tempfile.TemporaryDirectory() as logs,
-        local_runner(1, Path(logs), containers_per_node=NODE_MB // CONTAINER_MB) as runner,
+        local_runner(1, Path(logs), **inventory) as runner,
     ):
         runner._launch_jar("sleep", command, {"mapreduce.job.tags": "sleep"})
         runner.host.finish("sleep", timeout_s=300)
