@@ -108,16 +108,19 @@ class Discrepancy:
         shares = np.where(runs >= 0, 1 / repeats[of_run[runs]], 0.0)
         self.directions = self.cliff_shares(setups)  # how each moves the setups' means
         self.directions[of_run[runs], np.arange(len(runs))] += shares
-        self._pulls = self.precisions @ self.directions
-        self._repeat_scores = (runs >= 0) * deviations[runs] / variances
-        self.height_precisions = (self._pulls * self.directions).sum(axis=1) + 1 / sizes**2
+        pulls = self.precisions @ self.directions
+        self.height_precisions = (pulls * self.directions).sum(axis=1) + 1 / sizes**2
         self.height_precisions += (runs >= 0) * (1 - shares) / variances
         odds = np.array([one.odds for one in self.anomalies]) / len(_ANOMALY_SIZES)
-        self._anomaly_logs = np.log(odds) - np.log(self.height_precisions * sizes**2) / 2
+        anomaly_logs = np.log(odds) - np.log(self.height_precisions * sizes**2) / 2
+        # The last pull is that of the repeats, which no residual changes.
+        pulls = np.array([*pulls.swapaxes(0, 1), (runs >= 0) * deviations[runs] / variances])
+        self._pulls = np.insert(pulls / np.sqrt(2 * self.height_precisions), 0, 0.0, axis=-1)
+        self._anomaly_logs = np.insert(anomaly_logs, 0, 0.0, axis=-1)
 
     def log_likelihoods(self, simulated: Array) -> Array:
         """For each row, up to a constant."""
-        logs = self.joint_logs(simulated)[0]
+        logs = self.joint_logs(simulated)
         most = logs.max(axis=(1, 2))
         logs -= most[:, None, None]
         # Far smaller terms add nothing, and are slow to compute.
@@ -125,23 +128,26 @@ class Discrepancy:
         likelihoods: Array = most + np.log(terms.sum(axis=(1, 2)))
         return likelihoods
 
-    def joint_logs(self, simulated: Array) -> tuple[Array, Array]:
-        """By row, cell and anomaly: the log density, and the mean height of the anomaly.
-
-        The densities start with one more entry, for no anomaly.
-        """
+    def joint_logs(self, simulated: Array) -> Array:
+        """The log density, by row, cell and anomaly. One more entry, for no anomaly, is first."""
         residuals = self.means - simulated
         misfits = ((residuals @ self.precisions) * residuals).sum(axis=2).T
-        scores = np.tensordot(residuals, self._pulls, axes=(1, 1))
-        scores += self._repeat_scores
-        heights = scores / self.height_precisions
         # In place, because a fit spends much of its time on arrays of this size.
-        scores *= heights
-        scores /= 2
-        logs = np.zeros((*misfits.shape, 1 + len(self.anomalies)))
-        np.add(scores, self._anomaly_logs, out=logs[:, :, 1:])
+        logs = self._scores(simulated)
+        logs *= logs
+        logs += self._anomaly_logs
         logs += (self._cell_logs - misfits / 2)[:, :, None]
-        return logs, heights
+        return logs
+
+    def heights(self, simulated: Array) -> Array:
+        """The mean height of the anomaly, by row, cell and anomaly."""
+        heights: Array = self._scores(simulated)[:, :, 1:] * np.sqrt(2 / self.height_precisions)
+        return heights
+
+    def _scores(self, simulated: Array) -> Array:
+        """Their squares are what each anomaly explains of the log density."""
+        residuals = np.column_stack([self.means - simulated, np.ones(len(simulated))])
+        return np.tensordot(residuals, self._pulls, axes=1)
 
     def covariances(self, some: Sequence[Setup], others: Sequence[Setup]) -> Array:
         """For each cell."""
@@ -163,7 +169,7 @@ class Discrepancy:
 
     def outlier_chances(self, simulated: Array) -> Array:
         """For each run."""
-        logs = self.joint_logs(simulated)[0]
+        logs = self.joint_logs(simulated)
         chances = _normalised(logs).sum(axis=1).mean(axis=0)[1:]
         runs = np.array([one.run for one in self.anomalies])
         return np.bincount(runs[runs >= 0], chances[runs >= 0], self._run_count).astype(float)
@@ -196,7 +202,7 @@ class DiscrepancyPosterior:
 
     def __init__(self, discrepancy: Discrepancy, simulated: Array) -> None:
         self._model, self._residuals = discrepancy, discrepancy.means - simulated
-        logs, heights = discrepancy.joint_logs(simulated)
+        logs, heights = discrepancy.joint_logs(simulated), discrepancy.heights(simulated)
         sums = np.cumsum(_normalised(logs).reshape(len(logs), -1), axis=1)
         places = np.array(
             [np.searchsorted(row, _strata(index) * row[-1]) for index, row in enumerate(sums)]
