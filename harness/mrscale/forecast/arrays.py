@@ -33,3 +33,9 @@ def log_times(runs: Iterable[Timed]) -> Array:
 def from_log_s(logs: Array) -> Array:
     times_s: Array = np.maximum(0.0, np.exp(logs) - _EPSILON_S)
     return times_s
+
+
+def evenly_by_rank(values: Array, count: int) -> NDArray[np.intp]:
+    """The indices of so many values, at evenly spaced ranks, from the lowest."""
+    ranks = ((np.arange(count) + 0.5) * len(values) / count).astype(int)
+    return np.take(np.argsort(values, kind="stable"), ranks)

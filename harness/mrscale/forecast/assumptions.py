@@ -98,7 +98,7 @@ def subject_of(profile: Profile, name: str = "", *, as_measured: bool = False) -
     job, measured, cores = profile.job, profile.calibration, profile.platform.cores_per_node
     nodes = f"nodes with {cores:g} core{'s' * (cores != 1)}"
     if as_measured and measured and measured.isolation == "shared":
-        nodes = f"all nodes on one machine with {measured.cores:g} cores"
+        nodes = f"all nodes on one machine with {format_cores(measured.cores)}"
     facts: dict[str, str] = {
         keys.INPUT_BYTES: format_bytes(job.input_bytes),
         keys.MAPS: format_count(job.maps, "map"),

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from mrscale.files.text import format_cores
 from mrscale.forecast.assumptions import assumptions
 from mrscale.profile import keys
 from mrscale.profile.evidence import Calibration
@@ -65,9 +66,9 @@ def _about_the_runs(measured: Calibration) -> Iterator[str]:
         )
     if measured.isolation == "quota":
         yield (
-            f"The measured workers were containers on one machine, with {measured.cores:g} cores "
-            "each. They show how the job spreads over nodes, but they have no real network and no "
-            "separate disks."
+            "The measured workers were containers on one machine, with "
+            f"{format_cores(measured.cores)} each. They show how the job spreads over nodes, but "
+            "they have no real network and no separate disks."
         )
     if measured.isolation == "capped":
         yield (

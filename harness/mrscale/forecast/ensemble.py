@@ -17,7 +17,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import stdtrit
 
-from mrscale.forecast.arrays import Array, from_log_s, log_times
+from mrscale.forecast.arrays import Array, evenly_by_rank, from_log_s, log_times
 from mrscale.forecast.correction import Correction
 from mrscale.forecast.draws import Draws
 from mrscale.forecast.emulator.formula import log_formula_times, with_drawn_reducers
@@ -69,7 +69,7 @@ class Ensemble:
         is_rough = task_budget and most_budgets == 1
         if self._reducer_noise > _LARGE_REDUCER_NOISE and not is_rough:
             chosen, cases, logs = self._candidates(samples, _SEEDS_A_MEMBER * members)
-        in_turn = _evenly_by_rank(logs + self._shifts[chosen], members)[_ranks_in_turn(members)]
+        in_turn = evenly_by_rank(logs + self._shifts[chosen], members)[_ranks_in_turn(members)]
         self._cases: list[Case] = [cases[member] for member in in_turn]
         self._member_logs, self._member_samples = logs[in_turn], chosen[in_turn]
         tasks = fmean(job.maps + job.reduces for job, _ in samples)
@@ -92,7 +92,7 @@ class Ensemble:
         self, samples: Sequence[Specs], count: int
     ) -> tuple[NDArray[np.intp], list[Case], Array]:
         """So many samples, each with a seed, and the logs of their makespans by the formula."""
-        chosen = _evenly_by_rank(self._sample_logs + self._shifts, count)
+        chosen = evenly_by_rank(self._sample_logs + self._shifts, count)
         cases = [_case(samples[at], seed) for seed, at in enumerate(chosen)]
         logs = log_formula_times(with_drawn_reducers(*case) for case in cases)[:, 0]
         self._reducer_noise = float(np.std(logs - self._sample_logs[chosen]))
@@ -210,12 +210,6 @@ def _widened(logs: Array) -> Array:
 def has_faults(job: JobSpec, platform: Platform) -> bool:
     has_unequal_nodes = len(set(platform.node_speeds)) > 1
     return any((job.straggler_rate, job.failure_rate, platform.node_failures_s, has_unequal_nodes))
-
-
-def _evenly_by_rank(values: Array, count: int) -> NDArray[np.intp]:
-    """The indices of so many values, at evenly spaced ranks, from the lowest."""
-    ranks = ((np.arange(count) + 0.5) * len(values) / count).astype(int)
-    return np.take(np.argsort(values, kind="stable"), ranks)
 
 
 @cache

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from mrscale.history.records import Job, seconds_between
+from mrscale.history.records import Job, gaps_ms, seconds_between
 from mrscale_sim.trace import SUCCEEDED
 
 
@@ -55,9 +55,5 @@ def critical_path(jobs: Sequence[Job]) -> list[Job]:
 
 def _client_s(jobs: Sequence[Job]) -> float:
     """The time in which none of the jobs had been submitted and was unfinished."""
-    first, *later = sorted(jobs, key=lambda job: job.submit_ms or 0)
-    idle_ms, busy_until_ms = 0, first.finish_ms or 0
-    for job in later:
-        idle_ms += max(0, (job.submit_ms or 0) - busy_until_ms)
-        busy_until_ms = max(busy_until_ms, job.finish_ms or 0)
-    return idle_ms / 1000
+    spans_ms = [(job.submit_ms or 0, job.finish_ms or 0) for job in jobs]
+    return sum(end - start for start, end in gaps_ms(spans_ms, min(spans_ms)[0])) / 1000

@@ -165,5 +165,13 @@ class Job:
         return {attempt.node for attempt in self.succeeded()}
 
 
+def gaps_ms(spans_ms: Iterable[tuple[int, int]], since_ms: int) -> Iterator[tuple[int, int]]:
+    """The start and the end of each time that none of the spans covers. These may overlap."""
+    for start_ms, finish_ms in sorted(spans_ms):
+        if start_ms > since_ms:
+            yield since_ms, start_ms
+        since_ms = max(since_ms, finish_ms)
+
+
 def seconds_between(start_ms: int | None, finish_ms: int | None) -> float | None:
     return None if start_ms is None or finish_ms is None else (finish_ms - start_ms) / 1000

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from mrscale.history.records import Job
+from mrscale.history.records import Job, gaps_ms
 from mrscale_sim.trace import FAILED, KILLED, MAP, REDUCE, SUCCEEDED, Attempt
 
 
@@ -156,16 +156,12 @@ class SparkApplication(Job):
 
     def pauses_ms(self) -> Iterator[tuple[int, int]]:
         """The start and the end of each time in which no job ran."""
-        timed = sorted(
+        timed = [
             (job.submit_ms, job.finish_ms or self.last_ms)
             for job in self.jobs.values()
             if job.submit_ms
-        )
-        busy_until_ms = self.submit_ms or self.last_ms
-        for start_ms, finish_ms in [*timed, (self.last_ms, self.last_ms)]:
-            if start_ms > busy_until_ms:
-                yield busy_until_ms, start_ms
-            busy_until_ms = max(busy_until_ms, finish_ms)
+        ]
+        return gaps_ms([*timed, (self.last_ms, self.last_ms)], self.submit_ms or self.last_ms)
 
     def cut_out(self, start_ms: int, end_ms: int) -> None:
         """Moves all later times forward, as if this pause had not been."""

@@ -13,7 +13,7 @@ from mrscale.files.errors import InputError
 from mrscale.files.headers import Columns
 from mrscale.files.rows import Row
 from mrscale.files.tables import read_table, rows_of_frame
-from mrscale.files.text import format_list
+from mrscale.files.text import format_cores, format_list
 from mrscale.profile import keys
 from mrscale.profile.parameters import GUESSED
 from mrscale.profile.schema import NodeType, Profile
@@ -109,8 +109,8 @@ def with_node_types(profile: Profile, types: Sequence[NodeType]) -> tuple[Profil
             merged.append(earlier.model_copy(update={"price": one.price}))
         else:
             raise InputError(
-                f"--node-types: {one.name} has {one.cores:g} cores, but it was calibrated with "
-                f"{earlier.cores:g}. Correct the table, or calibrate again with it."
+                f"--node-types: {one.name} has {format_cores(one.cores)}, but it was calibrated "
+                f"with {earlier.cores:g}. Correct the table, or calibrate again with it."
             )
     if measured and (new := [one.name for one in merged if one.name not in measured.node_types]):
         notes.append(
@@ -146,7 +146,7 @@ def _with_own_type_named(profile: Profile, types: Sequence[NodeType]) -> tuple[P
     }
     return profile.model_copy(update=changes), [
         f"The runs are taken to be on {alike[0]}, because only that type has their "
-        f"{measured.cores:g} cores. If they were not, calibrate again with --set "
+        f"{format_cores(measured.cores)}. If they were not, calibrate again with --set "
         f"{keys.NODE_TYPE}=NAME."
     ]
 

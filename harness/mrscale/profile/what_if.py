@@ -10,7 +10,7 @@ import numpy as np
 
 from mrscale.files.errors import InputError
 from mrscale.files.schema import validate
-from mrscale.files.text import format_bytes, format_count, format_time
+from mrscale.files.text import format_bytes, format_cores, format_count, format_time
 from mrscale.profile import keys
 from mrscale.profile.keys import Key
 from mrscale.profile.parameters import GUESSED, TASKS_PER_NODE_KEYS, Parameters, split_count
@@ -334,8 +334,8 @@ def _about_cores(
         return
     if profile.origins.get(keys.CORES_PER_NODE) in GUESSED and keys.CORES_PER_NODE not in multiples:
         yield (
-            f"The measured nodes are assumed to have {old.cores_per_node:g} cores, because your "
-            f"runs did not state it. If they had more or fewer, calibrate again with --set "
+            f"The measured nodes are assumed to have {format_cores(old.cores_per_node)}, because "
+            f"your runs did not state it. If they had more or fewer, calibrate again with --set "
             f"{keys.CORES_PER_NODE}=N."
         )
     if any(key in changes for key in (*TASKS_PER_NODE_KEYS, keys.NODE_MEMORY)):

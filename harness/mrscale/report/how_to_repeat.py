@@ -8,7 +8,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from mrscale.files.text import format_bytes, format_count, format_list
+from mrscale.files.text import format_bytes, format_cores, format_count, format_list
 from mrscale.history.shown_settings import may_be_shown
 from mrscale.study.folder import Study
 from mrscale.sweep.playbook import Playbook
@@ -44,7 +44,7 @@ def recipe_of(study: Study, playbook: Playbook) -> dict[str, str]:
         "Excluded runs": ", ".join(run.run_id for run in runs if not run.counts),
         "Hadoop settings": _assignments(shown) + f" ({hidden} more in study.yaml)" * bool(hidden),
         "Inventory": _assignments(machines),
-        "Each worker": f"{conditions.cores:g} cores (isolation: {conditions.isolation}), "
+        "Each worker": f"{format_cores(conditions.cores)} (isolation: {conditions.isolation}), "
         f"{format_count(conditions.containers_per_node, 'task')} at a time",
         "Versions": ", ".join(map(" ".join, conditions.versions.items())),
         "Authentication": conditions.authentication or "",

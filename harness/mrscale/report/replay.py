@@ -119,6 +119,7 @@ def _use_chart(use: pd.DataFrame) -> Figure:
         labels = list(map(_label, held.columns))
         axes.stackplot(held.index / unit_s, held.T, labels=labels, colors=_COLOURS, step="post")
         axes.set(ylabel="running tasks", title=format_count(nodes, "node"))
+        axes.locator_params("y", integer=True)
     panels[-1].set(xlabel=f"{unit} since the first submission", xlim=0)
     add_legend_below(figure, 4)
     return figure

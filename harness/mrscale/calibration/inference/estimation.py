@@ -11,7 +11,7 @@ from mrscale.calibration.inference.optimiser import SearchPlan, search
 from mrscale.calibration.inference.posterior import Posterior
 from mrscale.calibration.inference.sampler import CHAINS, sample
 from mrscale.files.progress import step
-from mrscale.forecast.arrays import Array
+from mrscale.forecast.arrays import Array, evenly_by_rank
 from mrscale.forecast.discrepancy import DiscrepancyPosterior
 from mrscale.forecast.emulator.formula import log_formula_times
 from mrscale.profile.parameters import Parameters
@@ -104,11 +104,10 @@ def _thin(posterior: Posterior, points: Array) -> tuple[Array, Array]:
     simulated = posterior.emulator.log_times(points, samples)[..., 0]
     discrepancy = DiscrepancyPosterior(posterior.likelihood.discrepancy, simulated)
     shifts = np.median(discrepancy.at(setups)[0], axis=1)
-    ranks = ((np.arange(SAMPLE_COUNT) + 0.5) * len(points) / SAMPLE_COUNT).astype(int)
     forecasts = curves + shifts
     deviations = (forecasts - np.median(forecasts, axis=0)) / (forecasts.std(axis=0) + 1e-3)
     # Among points with nearly the same forecasts, prefer ordinary values that need no correction.
     distances = np.square(points - np.median(points, axis=0)).sum(axis=1)
     distances += np.square(shifts[:, :2] / _SMALL_CORRECTION).sum(axis=1)
     typical = np.argmin(np.square(deviations).sum(axis=1) + distances / 5)
-    return points[np.argsort(forecasts[:, 3])[ranks]], points[typical]
+    return points[evenly_by_rank(forecasts[:, 3], SAMPLE_COUNT)], points[typical]

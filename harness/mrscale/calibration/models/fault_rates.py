@@ -9,6 +9,7 @@ import numpy as np
 
 from mrscale.calibration.evidence.observations import Observation
 from mrscale.calibration.models.slow_tasks import LEAST_SLOWDOWN
+from mrscale.forecast.arrays import evenly_by_rank
 from mrscale.profile import keys
 from mrscale.profile.keys import Key
 from mrscale.profile.settings import Settings
@@ -36,7 +37,9 @@ class FaultRates:
         if failures := Counter(one.kind for one in failed):
             self._counts[keys.FAILURE_RATE] = len(failed), tasks.total()
             values[keys.FAILURE_WEIGHTS] = _weights(failures, tasks + failures)
-            values[keys.FAILED_ATTEMPTS_S] = _evenly_chosen([one.time_s for one in failed])
+            times_s = np.array([one.time_s for one in failed])
+            chosen = evenly_by_rank(times_s, min(len(failed), _MOST_FAILURE_TIMES))
+            values[keys.FAILED_ATTEMPTS_S] = times_s[chosen].tolist()
         if count := stragglers.total():
             self._counts[keys.STRAGGLER_RATE] = count, max(1, tasks.total() - count)
             values[keys.STRAGGLER_WEIGHTS] = _weights(stragglers, tasks)
@@ -63,10 +66,3 @@ def _weights(faults: Counter[str], attempts: Counter[str]) -> list[float]:
         return []
     overall = faults.total() / attempts.total()
     return [faults[kind] / attempts[kind] / overall for kind in (MAP, REDUCE)]
-
-
-def _evenly_chosen(times_s: Sequence[float]) -> list[float]:
-    count = min(len(times_s), _MOST_FAILURE_TIMES)
-    ranks = ((np.arange(count) + 0.5) * len(times_s) / count).astype(int)
-    chosen_s: list[float] = np.sort(times_s)[ranks].tolist()
-    return chosen_s
