@@ -111,7 +111,10 @@ def test_the_profile_never_replaces_a_measurement(study):
 
 
 def test_a_declared_fixed_cost_leaves_the_rest_of_the_work_to_the_bytes(without_four):
-    declared = mrscale.calibrate(STUDY, holdout=4, settings={"job.map_fixed_s": 0.3})
+    # On a shared host, a map's cost depends on the fitted contention, so both fits get the same.
+    own = without_four.job
+    contention = {"job.cores_per_task": own.cores_per_task, "job.cpu_share": own.cpu_share}
+    declared = mrscale.calibrate(STUDY, holdout=4, settings={"job.map_fixed_s": 0.3} | contention)
     split_bytes = declared.job.input_bytes / declared.job.maps
     map_s = [
         p.job.map_fixed_s + p.job.map_s_per_byte * split_bytes for p in (declared, without_four)
