@@ -96,7 +96,7 @@ def question(profile: Profile) -> str:
 def subject_of(profile: Profile, name: str = "", *, as_measured: bool = False) -> str:
     """For a chart's title: the job and the nodes, without what is only a guess."""
     job, measured, cores = profile.job, profile.calibration, profile.platform.cores_per_node
-    nodes = f"nodes with {cores:g} core{'s' * (cores != 1)}"
+    nodes = f"nodes with {format_cores(cores)}"
     if as_measured and measured and measured.isolation == "shared":
         nodes = f"all nodes on one machine with {format_cores(measured.cores)}"
     facts: dict[str, str] = {
