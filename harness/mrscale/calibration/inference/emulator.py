@@ -13,7 +13,7 @@ import numpy as np
 from mrscale.calibration.evidence.setups import specs_at, specs_at_each
 from mrscale.calibration.models.base import Model
 from mrscale.forecast.arrays import Array, log_times
-from mrscale.forecast.emulator.formula import log_formula_times
+from mrscale.forecast.emulator.formula import log_formula_times, with_drawn_reducers
 from mrscale.forecast.emulator.regression import Regression
 from mrscale.forecast.setup import Setup
 from mrscale.profile.parameters import Parameters
@@ -36,7 +36,7 @@ class _FormulaError:
         """The first `common` runs have the common seed."""
         self._trend = Regression(points[:common], log_ratios[:common, 0]) if common else None
         left = log_ratios[common:, 0] - self._trend_at(points[common:])
-        self._level = float(left.mean())
+        self._level = float(np.median(left))
         self.phase_shifts = np.median(log_ratios - log_ratios[:, :1], axis=0)
         level_error = float(left.std(ddof=1)) / math.sqrt(len(left)) if len(left) > 1 else 0.0
         self.error = math.hypot(level_error, self._trend.held_out_error if self._trend else 0.0)
@@ -78,7 +78,8 @@ class Emulator:
         trained = []
         for cases in plans:
             log_ratios = log_times(islice(runs, len(cases)))
-            log_ratios -= log_formula_times((job, platform) for job, platform, _ in cases)
+            # Otherwise one unlucky reducer among a few runs would pass for the formula's error.
+            log_ratios -= log_formula_times(with_drawn_reducers(*case) for case in cases)
             common = sum(seed == _COMMON_SEED for _, _, seed in cases)
             trained.append(_FormulaError(points[: len(cases)], log_ratios, common))
         # A setup that was not simulated takes the nearest correction. Its error then includes how
