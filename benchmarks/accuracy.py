@@ -9,6 +9,7 @@ import statistics
 import sys
 import timeit
 from functools import partial
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -23,6 +24,7 @@ from benchmarks.known_truth import (
     recovery,
     simulated_run,
 )
+from benchmarks.priors import priors
 from benchmarks.series import SHARED, all_series, job_of, largest_seen, scores, summary
 from benchmarks.trials import WORKLOADS, forecasts
 from mrscale.calibration.evidence.observations import observe_study
@@ -42,6 +44,7 @@ THESIS_FACTS = {
 }
 # A job has stopped scaling if its last two steps in size save less than this share of its time.
 FLAT_SHARE = 0.03
+SEEDS = 6
 
 
 def held_out(runs: pd.DataFrame, largest: int, **options: object) -> dict[str, float]:
@@ -105,6 +108,24 @@ def thesis() -> None:
         [(*one, largest) for (_, largest), one in cases.items()],
     )
     print(f"Table 4.1:\n{pd.DataFrame(rows, index=list(cases)).round(1).to_string()}")
+
+
+def seeds() -> None:
+    """The sampling error: how much the same runs' forecasts differ between values of --seed."""
+    table = pd.read_csv(SHARED / "thesis" / "table-4.1.csv")
+    cases = {f"thesis with facts, {most}": (table, most, THESIS_FACTS) for most in (24, 16, 12)}
+    for name, runs in list(all_series().items())[8::24]:
+        cases[name] = (runs, largest_seen(runs), {})
+    fits = list(product(cases, range(SEEDS)))
+    rows = in_parallel(
+        lambda runs, largest, facts, seed: held_out(runs, largest, settings=facts, seed=seed),
+        [(*cases[name], seed) for name, seed in fits],
+    )
+    by_case = pd.DataFrame(rows, index=[name for name, _ in fits]).groupby(level=0, sort=False)
+    errors = by_case.mrscale.agg(["min", "mean", "max"])
+    errors = errors.assign(deviation=by_case.bias.std(), high_over_low=by_case.high_over_low.mean())
+    print(f"Errors with {SEEDS} seeds, and the forecasts' standard deviation, in %:")
+    print(errors.round(2).to_string())
 
 
 def own_error_pct(file: Path, job_id: str | None) -> float:
@@ -191,15 +212,18 @@ def speed() -> None:
     large = {"job.maps": 100_000, "job.reduces": 26}
     large_job = TRUTH.resized(parse_settings({"job.maps": 30_000}))
     large_runs = [simulated_run(large_job, nodes, seed=nodes) for nodes in (1, 2, 4)]
-    public = list(all_series().values())[::32]
+    # Bell's are the largest, with 15 sizes.
+    public = {
+        name: runs
+        for place, (name, runs) in enumerate(all_series().items())
+        if name.startswith("bell") or place % 32 == 0
+    }
     actions = {
         "calibrating a study of 8 runs": partial(mrscale.calibrate, study),
         "calibrating Table 4.1": partial(mrscale.calibrate, table),
         **{
-            f"calibrating a public series of {runs.nodes.nunique()} sizes ({place})": partial(
-                mrscale.calibrate, runs
-            )
-            for place, runs in enumerate(public)
+            f"calibrating {name}, of {runs.nodes.nunique()} sizes": partial(mrscale.calibrate, runs)
+            for name, runs in public.items()
         },
         "10,000 runs on 8 sizes": partial(mrscale.calibrate, many_runs(range(4, 36, 4))),
         "10,000 runs on 198 sizes": partial(mrscale.calibrate, many_runs(range(2, 200))),
@@ -212,7 +236,10 @@ def speed() -> None:
         print(f"{name}: {statistics.median(timeit.repeat(action, repeat=3, number=1)):.1f} s")
 
 
-PARTS = {part.__name__: part for part in (trials, thesis, series, flat, jobs, truth, speed)}
+PARTS = {
+    part.__name__: part
+    for part in (trials, thesis, series, priors, seeds, flat, jobs, truth, speed)
+}
 
 if __name__ == "__main__":
     for name in sys.argv[1:] or PARTS:

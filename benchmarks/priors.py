@@ -1,6 +1,6 @@
 """How much of the accuracy on the public series comes from having chosen the priors on them.
 
-    .venv/bin/python -m benchmarks.priors
+    .venv/bin/python -m benchmarks.accuracy priors
 
 Each job is left out in turn. The best of the candidate priors is chosen on the other jobs, and
 scored on that one. To afford so many fits, importance sampling takes the place of MCMC, and the
@@ -8,7 +8,6 @@ emulator's formula takes the place of the simulator.
 """
 
 import math
-from dataclasses import replace
 from functools import cache
 from itertools import product
 
@@ -27,12 +26,8 @@ from mrscale.calibration.models.times_model import (
     TimesModel,
 )
 from mrscale.forecast.correction import Correction
-from mrscale.forecast.discrepancy import (
-    USUAL_PRIOR,
-    Discrepancy,
-    DiscrepancyPosterior,
-    DiscrepancyPrior,
-)
+from mrscale.forecast.discrepancy import Discrepancy, DiscrepancyPosterior
+from mrscale.forecast.discrepancy_prior import PRIOR_FOR_A_TABLE, DiscrepancyPrior
 from mrscale.forecast.emulator.formula import log_formula_times
 from mrscale.forecast.setup import Setup
 from mrscale.profile.parameters import DEFAULT_PARAMETERS
@@ -40,10 +35,11 @@ from mrscale.profile.settings import NO_SETTINGS
 
 POINTS = norm.ppf(qmc.Sobol(DIMENSIONS, seed=0).random(2048))
 SAMPLES, LEVEL_PROPOSAL = 60, 0.08
-TABLE_PRIORS = [TablePrior(*one) for one in product((0.05, 0.1, 0.2), (0.0, 25.0))]
+TABLE_PRIORS = [TablePrior(*one) for one in product((0.05, 0.1, 0.2), (0.0, 25.0, 50.0))]
+ERRATIC_ODDS = (None, (0.03, 1.0), (0.03, 2.0), (0.03, 4.0))
 DISCREPANCY_PRIORS = [
-    replace(USUAL_PRIOR, median_noise=noise, smallest_size_cliff_odds=odds, walk_share=walk)
-    for noise, odds, walk in product((0.04, 0.08), (0.01, 0.3), (0.4, 1.0))
+    DiscrepancyPrior(erratic_odds=erratic, smallest_size_cliff_odds=odds, walk_share=walk)
+    for erratic, odds, walk in product(ERRATIC_ODDS, (0.01, 0.3), (0.4, 1.0))
 ]
 
 
@@ -69,8 +65,9 @@ def forecast(runs: pd.DataFrame, table: TablePrior, prior: DiscrepancyPrior) -> 
     fitted = logs[:, :count][:, ::-1]
     weights = discrepancy.log_likelihoods(fitted)
     weights += (POINTS[:, 0] ** 2 - (levels[:, 0] / LOG_LEVEL_DEVIATION) ** 2) / 2
-    sums = np.cumsum(np.exp(weights - weights.max()))
-    chosen = np.searchsorted(sums, (np.arange(SAMPLES) + 0.5) / SAMPLES * sums[-1])
+    ranked = np.argsort(logs[:, -1])  # as the fit does, so that few samples cover the forecasts
+    sums = np.cumsum(np.exp(weights - weights.max())[ranked])
+    chosen = ranked[np.searchsorted(sums, (np.arange(SAMPLES) + 0.5) / SAMPLES * sums[-1])]
     posterior, rows = DiscrepancyPosterior(discrepancy, fitted[chosen]), {}
     for place, nodes in enumerate(sizes):
         means, covariances = posterior.at([Setup(nodes)])
@@ -89,7 +86,20 @@ def scored(table: TablePrior, priors: list[DiscrepancyPrior]) -> list[pd.DataFra
     return [pd.DataFrame({k: score(v, prior) for k, v in series.items()}).T for prior in priors]
 
 
-def main() -> None:
+def best_prior(errors_by_job: pd.DataFrame) -> int:
+    """Hadoop and Spark count equally."""
+    return sum(errors_by_job.filter(like=one).mean(axis=1) for one in ("scout", "c3o")).idxmin()
+
+
+def described(table: TablePrior, prior: DiscrepancyPrior) -> str:
+    return (
+        f"serial share {table.mean_serial_share}, start-up {table.median_start_up_s:.0f} s, "
+        f"erratic odds {prior.erratic_odds}, cliff odds {prior.smallest_size_cliff_odds}, "
+        f"walk {prior.walk_share}"
+    )
+
+
+def priors() -> None:
     groups = Parallel(n_jobs=-1)(delayed(scored)(one, DISCREPANCY_PRIORS) for one in TABLE_PRIORS)
     tables = [table for group in groups for table in group]
     names = list(product(TABLE_PRIORS, DISCREPANCY_PRIORS))
@@ -98,17 +108,11 @@ def main() -> None:
     by_job = by_job.reset_index(drop=True).filter(regex="^(scout|c3o)")
     left_out = []
     for job in by_job:
-        others = by_job.drop(columns=job)
-        # Hadoop and Spark count equally.
-        best = (
-            others.filter(like="scout").mean(axis=1) + others.filter(like="c3o").mean(axis=1)
-        ).idxmin()
+        best = best_prior(by_job.drop(columns=job))
         left_out.append(tables[best][jobs == job])
-    shipped = tables[names.index((USUAL_TABLE_PRIOR, USUAL_PRIOR))]
+        print(f"Without {job}: {described(*names[best])}; on it {by_job[job][best]:.1f} %")
+    print(f"With all jobs: {described(*names[best_prior(by_job)])}")
+    shipped = tables[names.index((USUAL_TABLE_PRIOR, PRIOR_FOR_A_TABLE))]
     print(f"The shipped priors; median / mean error in %:\n{summary(shipped, ['mrscale'])}")
     print(f"The best of {len(tables)} priors on the other jobs:")
     print(summary(pd.concat(left_out), ["mrscale"]))
-
-
-if __name__ == "__main__":
-    main()

@@ -31,7 +31,9 @@ def test_one_set_of_parameters_is_within_ten_percent_of_real_runs(without_four):
     assert mean_error_pct(without_four, held_out=True) < 10
     assert set(without_four.origins) == set(Parameters.of(without_four).settings())
     assert without_four.origins["job.cores_per_task"] == "fitted"
-    assert without_four.origins["job.reduce_s_per_byte"] == "measured"
+    # On this shared host, it trades against the competition for cores.
+    assert without_four.origins["job.reduce_s_per_byte"] == "fitted"
+    assert "job.reduce_s_per_byte" in without_four.calibration.undetermined
     assert without_four.origins["job.map_s_per_byte"] == "assumed"  # the splits are all alike
     assert without_four.origins["platform.node_bandwidth"] == "assumed"
 

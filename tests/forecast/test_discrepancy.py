@@ -5,7 +5,9 @@ import pytest
 from scipy.stats import multivariate_normal
 
 from mrscale.forecast import discrepancy as module
-from mrscale.forecast.discrepancy import Discrepancy, DiscrepancyPosterior, DiscrepancyPrior
+from mrscale.forecast import discrepancy_prior
+from mrscale.forecast.discrepancy import Discrepancy, DiscrepancyPosterior
+from mrscale.forecast.discrepancy_prior import DiscrepancyPrior, prior_for
 from mrscale.forecast.setup import Setup
 
 SETUPS, SETUP_OF_RUN = [Setup(8), Setup(4), Setup(1)], np.array([0, 0, 1, 2, 2])
@@ -13,9 +15,10 @@ ERRORS, SIMULATED = np.array([0.01, 0, 0.04]), np.array([[0.0, 0.02, -0.01]])
 PRIOR = DiscrepancyPrior(scales=(0.05,), scale_chances=(1.0,))
 
 
-@pytest.fixture(autouse=True)
+@pytest.fixture
 def one_noise(monkeypatch):
-    monkeypatch.setattr(module, "_NOISES", np.array([0.03]))
+    for one in (module, discrepancy_prior):
+        monkeypatch.setattr(one, "NOISES", np.array([0.03]))
 
 
 def written_out(logs):
@@ -46,12 +49,32 @@ def written_out(logs):
 @pytest.mark.parametrize(
     "logs", [[0.01, -0.02, 0.05, 0.1, 0.07], [0.01, 0.9, 0.05, 0.1, 0.07], [0, 0.02, 0, 1, 1.03]]
 )
-def test_the_likelihood_and_the_correction_are_those_of_the_full_covariance_matrix(logs):
+def test_the_likelihood_and_the_correction_are_those_of_the_full_covariance_matrix(logs, one_noise):
     densities, means = written_out(np.array(logs))
     chances = densities / densities.sum()
     discrepancy = Discrepancy(SETUPS, SETUP_OF_RUN, np.exp(logs), ERRORS, PRIOR)
+    odds = 1 + 2  # of steady and of erratic runs, which share the one noise
     found = discrepancy.log_likelihoods(SIMULATED)[0]
-    assert found == pytest.approx(np.log(densities.sum()) + 2.5 * np.log(2 * np.pi))
+    assert found == pytest.approx(np.log(odds * densities.sum()) + 2.5 * np.log(2 * np.pi))
     assert discrepancy.outlier_chances(SIMULATED) == pytest.approx(chances[1:6] + chances[10:15])
     drawn, _ = DiscrepancyPosterior(discrepancy, SIMULATED.repeat(50, 0)).at([Setup(2)])
     assert drawn.mean() == pytest.approx(chances @ means, abs=0.002)
+
+
+def log_odds_of_a_plateau(scatter, **evidence):
+    """Against linear scaling. Each curve goes through the means of its own runs."""
+    setups, of_run = [Setup(8), Setup(6), Setup(4)], np.repeat([0, 1, 2], 8)
+    likelihoods = []
+    for curve in (np.zeros(3), np.log([1, 8 / 6, 2])):
+        logs = curve[of_run] + scatter * np.resize([-1, 1], len(of_run))
+        discrepancy = Discrepancy(setups, of_run, np.exp(logs), prior=prior_for(**evidence))
+        likelihoods.append(discrepancy.log_likelihoods(curve[None])[0])
+    return likelihoods[0] - likelihoods[1]
+
+
+def test_only_an_erratic_table_from_dedicated_nodes_needs_more_evidence_for_a_plateau():
+    table = {"is_table": True, "shared_host": False}
+    assert log_odds_of_a_plateau(0.2, **table) < -np.log(20)
+    assert log_odds_of_a_plateau(0.008, **table) == pytest.approx(0, abs=0.01)
+    assert log_odds_of_a_plateau(0.2, is_table=True, shared_host=True) == pytest.approx(0)
+    assert log_odds_of_a_plateau(0.2, is_table=False, shared_host=False) == pytest.approx(0)

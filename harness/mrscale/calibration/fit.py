@@ -21,7 +21,7 @@ from mrscale.calibration.evidence.pieces import add_piece_values
 from mrscale.calibration.evidence.scheduling import cap_delay_s, of_the_site_s_own_jobs
 from mrscale.calibration.evidence.setups import groups_of, settings_of
 from mrscale.calibration.evidence.starvation import starved_runs
-from mrscale.calibration.inference.estimation import Fit, infer
+from mrscale.calibration.inference.estimation import PROGRESS_STAGES, Fit, WarmUp, infer, warm_up
 from mrscale.calibration.inference.optimiser import SEARCH_PLANS, SearchPlan
 from mrscale.calibration.inference.posterior import Posterior
 from mrscale.calibration.models.base import Model
@@ -30,9 +30,13 @@ from mrscale.calibration.models.spark_model import SparkModel
 from mrscale.calibration.models.task_model import TaskModel
 from mrscale.calibration.models.times_model import TimesModel, possible_schedulers
 from mrscale.calibration.validation.held_out import simulate_runs, sizes_to_hold_out, with_scores
-from mrscale.calibration.validation.identifiability import undetermined
+from mrscale.calibration.validation.identifiability import (
+    undetermined,
+    with_uncertain_costs_as_fitted,
+)
 from mrscale.calibration.validation.next_run import next_runs
 from mrscale.files.errors import InputError
+from mrscale.files.progress import Step, step
 from mrscale.profile import keys
 from mrscale.profile.evidence import Calibration, Validation
 from mrscale.profile.keys import Key
@@ -153,10 +157,17 @@ class _Fitter:
         is_quota = self.isolation == "quota" and runs[0].maps
         starved = set(map(id, starved_runs(seen) if is_quota else ()))
         fitted_on, outlier = [run for run in seen if id(run) not in starved], None
-        fit, origins = self._infer(fitted_on, title)
-        if fit.outlier_chances.max() > _OUTLIER_CHANCE and len(fitted_on) > 2:
-            outlier = fitted_on.pop(int(fit.outlier_chances.argmax()))
-            fit, origins = self._infer(fitted_on, f"{title}, without an outlier")
+        with step(title, PROGRESS_STAGES) as progress:
+            warm, given_origins = self._warm_up(fitted_on, progress)
+            chances = warm.outlier_chances
+            if chances.max() > _OUTLIER_CHANCE and len(fitted_on) > 2:
+                outlier = fitted_on.pop(int(chances.argmax()))
+                progress.update(done=0, detail="without an outlier")
+                warm, given_origins = self._warm_up(fitted_on, progress)
+            fit = infer(warm, progress)
+        known = warm.posterior.model.origins(fit.typical) | given_origins
+        origins: Origins = {key: known.get(key, "assumed") for key in fit.typical.settings()}
+        origins = with_uncertain_costs_as_fitted(fit.samples, origins)
         simulated, offsets = simulate_runs(fit, runs, holdout, self.shared_host)
         evidence = [
             one.model_copy(
@@ -170,7 +181,7 @@ class _Fitter:
         ]
         conditions = self.conditions
         calibration = Calibration(
-            evidence="history" if runs[0].maps or runs[0].spark else "times",
+            evidence="times" if runs[0].is_only_times else "history",
             isolation=self.isolation,
             cores=round_digits(fit.typical.platform.cores_per_node),
             node_type=fit.typical.platform.node_type,
@@ -186,15 +197,12 @@ class _Fitter:
         )
         return fit, origins, with_scores(calibration, fit, runs, self.shared_host)
 
-    def _infer(self, runs: Sequence[Observation], title: str) -> tuple[Fit, Origins]:
-        models, given_origins = self.models(runs)
-        posteriors = [Posterior(model, runs, shared_host=self.shared_host) for model in models]
-        fit = infer(posteriors, self.plan, self.seed, title)
-        known = models[0].origins(fit.typical)
+    def _warm_up(self, runs: Sequence[Observation], progress: Step) -> tuple[WarmUp, Origins]:
+        models, origins = self.models(runs)
         if len(models) > 1:
-            known[keys.SCHEDULER] = "fitted"
-        known |= given_origins
-        return fit, {key: known.get(key, "assumed") for key in fit.typical.settings()}
+            origins.setdefault(keys.SCHEDULER, "fitted")
+        posteriors = [Posterior(model, runs, shared_host=self.shared_host) for model in models]
+        return warm_up(posteriors, self.plan, self.seed, progress), origins
 
     def models(self, runs: Sequence[Observation]) -> tuple[list[Model], Origins]:
         """With the origins of the values that they are given."""

@@ -10,6 +10,7 @@ from scipy.special import ndtri
 
 from mrscale.forecast.arrays import Array
 from mrscale.forecast.discrepancy import DRAWS_A_SAMPLE, Discrepancy, DiscrepancyPosterior
+from mrscale.forecast.discrepancy_prior import prior_for
 from mrscale.forecast.groups import RunGroups
 from mrscale.forecast.setup import Setup
 from mrscale.profile.evidence import Calibration
@@ -72,7 +73,10 @@ class Corrector:
         ]
         groups = RunGroups(own, [run.makespan_s for run in runs])
         self._setups = groups.setups
-        discrepancy = Discrepancy(groups.setups, groups.of_run, groups.makespans_s)
+        prior = prior_for(
+            is_table=calibration.evidence == "times", shared_host=calibration.isolation == "shared"
+        )
+        discrepancy = Discrepancy(groups.setups, groups.of_run, groups.makespans_s, prior=prior)
         simulated_s = groups.means([run.simulated_makespan_s for run in runs])
         simulated = [
             math.log(max(1e-3, time_s)) + _offsets(calibration, setup, samples)

@@ -12,43 +12,20 @@ is Gaussian, so none of this adds a dimension to the sampler's space.
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from mrscale.forecast.arrays import Array
+from mrscale.forecast.discrepancy_prior import NOISES, USUAL_PRIOR, DiscrepancyPrior
 from mrscale.forecast.setup import Setup
 
 # All sizes in this module are standard deviations of the log of a makespan.
-_NOISES = np.geomspace(0.005, 0.5, 19)
 _ANOMALY_SIZES = (0.3, 1.5)
 # Keeps the covariance invertible when two setups are almost the same.
 _LEAST_SETUP_ERROR = 0.005
 DRAWS_A_SAMPLE = 48
-
-
-@dataclass(frozen=True)
-class DiscrepancyPrior:
-    """benchmarks/priors.py scores these values beside others, with each job left out in turn."""
-
-    median_noise: float = 0.08
-    log_noise_deviation: float = 0.8
-    scales: tuple[float, ...] = (0.015, 0.04, 0.1, 0.25, 0.6)  # of the level and the trend
-    scale_chances: tuple[float, ...] = (0.3, 0.4, 0.2, 0.07, 0.03)
-    walk_share: float = 0.4  # of the scale, after one doubling
-    trend_doublings: float = 1.0  # how long a trend lasts
-    outlier_odds: float = 0.02  # for a setup's longest run, and for its shortest
-    cliff_odds: float = 0.01
-    # The smallest cluster is the one that is short of memory, or that loses most to its master.
-    smallest_size_cliff_odds: float = 0.3
-    # Between two node types, and in addition after one doubling of a node's cores.
-    node_type_scale: float = 0.1
-    node_size_scale: float = 0.05
-
-
-USUAL_PRIOR = DiscrepancyPrior()
 
 
 class _Anomaly(NamedTuple):
@@ -88,18 +65,18 @@ class Discrepancy:
         repeats = np.bincount(of_run)
         self.means = np.bincount(of_run, logs) / repeats
         deviations = logs - self.means[of_run]
-        self.noises, self.scales = (grid.ravel() for grid in np.meshgrid(_NOISES, prior.scales))
+        self.noises, self.scales = (grid.ravel() for grid in np.meshgrid(NOISES, prior.scales))
         variances = self.noises[:, None] ** 2
         own = variances / repeats + np.square(setup_errors) + _LEAST_SETUP_ERROR**2
         covariances = self.covariances(setups, setups)
         covariances += own[:, :, None] * np.eye(len(setups))
         self.precisions = np.linalg.inv(covariances)
         self._cell_logs = (
-            _log_prior(prior)
-            - (len(logs) - len(setups)) * np.log(self.noises)
+            (len(setups) - len(logs)) * np.log(self.noises)
             - (deviations @ deviations) / self.noises**2 / 2
             - (np.linalg.slogdet(covariances)[1] + np.log(repeats).sum()) / 2
         )
+        self._slope_weights = _slope_weights(setups)
         # An anomaly adds one direction to the covariance, so it needs no inversion of its own.
         kinds = [*_outliers(of_run, logs, prior), *_cliffs(setups, prior)]
         self.anomalies = kinds * len(_ANOMALY_SIZES)
@@ -132,11 +109,13 @@ class Discrepancy:
         """The log density, by row, cell and anomaly. One more entry, for no anomaly, is first."""
         residuals = self.means - simulated
         misfits = ((residuals @ self.precisions) * residuals).sum(axis=2).T
+        steepness = None if self._slope_weights is None else -simulated @ self._slope_weights
+        cell_logs = self.prior.cell_logs(steepness) + self._cell_logs - misfits / 2
         # In place, because a fit spends much of its time on arrays of this size.
         logs = self._scores(simulated)
         logs *= logs
         logs += self._anomaly_logs
-        logs += (self._cell_logs - misfits / 2)[:, :, None]
+        logs += cell_logs[:, :, None]
         return logs
 
     def heights(self, simulated: Array) -> Array:
@@ -232,11 +211,18 @@ class DiscrepancyPosterior:
         return means + effects * self._heights[..., None], covariances[self._cells] + spread
 
 
-def _log_prior(prior: DiscrepancyPrior) -> Array:
-    noise_logs = -((np.log(_NOISES / prior.median_noise) / prior.log_noise_deviation) ** 2) / 2
-    noise_logs -= np.logaddexp.reduce(noise_logs)
-    logs: Array = np.add.outer(np.log(prior.scale_chances), noise_logs).ravel()
-    return logs
+def _slope_weights(setups: Sequence[Setup]) -> Array | None:
+    """Times the setups' logs, they give the slope over about one doubling from the reference."""
+    apart = {
+        place: math.log2(one.nodes / setups[0].nodes)
+        for place, one in enumerate(setups)
+        if place and one[1:] == setups[0][1:]
+    }
+    if not apart:
+        return None
+    other, weights = min(apart, key=lambda at: abs(abs(apart[at]) - 1)), np.zeros(len(setups))
+    weights[[other, 0]] = 1, -1
+    return weights / (apart[other] * math.log(2))
 
 
 def _outliers(of_run: NDArray[np.intp], logs: Array, prior: DiscrepancyPrior) -> list[_Anomaly]:

@@ -56,6 +56,10 @@ class Observation:
     conf: JobConf = field(default_factory=JobConf)
     copying_s: tuple[float, ...] = ()  # of each reducer: what links and disks add to its shuffle
 
+    @property
+    def is_only_times(self) -> bool:
+        return not (self.maps or self.spark)
+
     @cached_property
     def setup(self) -> Setup:
         input_bytes = max(1, sum(span.input_bytes for span in self.maps))

@@ -10,7 +10,7 @@ from mrscale.calibration.evidence.setups import specs_at_each
 from mrscale.calibration.inference.optimiser import SearchPlan, search
 from mrscale.calibration.inference.posterior import Posterior
 from mrscale.calibration.inference.sampler import CHAINS, sample
-from mrscale.files.progress import step
+from mrscale.files.progress import Step
 from mrscale.forecast.arrays import Array, evenly_by_rank
 from mrscale.forecast.discrepancy import DiscrepancyPosterior
 from mrscale.forecast.emulator.formula import log_formula_times
@@ -24,6 +24,7 @@ SAMPLE_COUNT = 120
 _EVALUATIONS = 30_000
 _FEWEST_STEPS, _MOST_STEPS = 30, 300
 _WARM_UP_SHARES, _SAMPLING_SHARE = (0.1, 0.1, 0.15), 0.65  # of the steps
+PROGRESS_STAGES = len(_WARM_UP_SHARES) + 2
 # Chains that have not converged run on, up to so many times their planned steps.
 _MOST_EXTENSION = 4
 # The emulator is trained roughly before the warm-up, and again near the posterior after it.
@@ -39,39 +40,56 @@ class Fit:
     typical: Parameters  # the sample whose forecasts are most central
     samples: list[Parameters]
     discrepancy: DiscrepancyPosterior  # for the typical sample, and then for each other one
-    outlier_chances: Array  # for each run
     has_converged: bool
 
 
-def infer(posteriors: Sequence[Posterior], plan: SearchPlan, seed: int, title: str) -> Fit:
+@dataclass(frozen=True)
+class WarmUp:
+    """Points near the posterior. They show an outlier before the costly part of the fit."""
+
+    posterior: Posterior
+    points: Array
+    steps: float  # of the whole fit
+    random: np.random.Generator
+
+    @property
+    def outlier_chances(self) -> Array:
+        """For each run."""
+        simulated = self.posterior.emulator.log_times(self.points[-2 * CHAINS :])[..., 0]
+        return self.posterior.likelihood.discrepancy.outlier_chances(simulated)
+
+
+def warm_up(posteriors: Sequence[Posterior], plan: SearchPlan, seed: int, progress: Step) -> WarmUp:
     """Of several models the first is taken, unless another fits clearly better."""
     random = np.random.default_rng(seed)
-    with step(title, len(_WARM_UP_SHARES) + 2) as progress:
-        searches = [search(one.loss, one.dimensions, plan, seed) for one in posteriors]
-        losses = [one.loss(points[0]) for one, points in zip(posteriors, searches, strict=True)]
-        best = int(np.argmin([losses[0] - _CLEARLY_BETTER, *losses[1:]]))
-        posterior, found = posteriors[best], searches[best]
-        model = posterior.model
-        affordable = _EVALUATIONS / (len(posterior.setups) + model.relative_cost) / CHAINS
-        steps = max(_FEWEST_STEPS, min(_MOST_STEPS, affordable))
-        # The chains start from the optima, and at first move as widely as the best points lie.
-        optima = [found[chain % plan.starts] for chain in range(CHAINS)]
-        points = np.array([*found[: 2 * CHAINS], *optima])
-        posterior.train_emulator(points[-_ROUGH_POINTS:], _ROUGH_TASKS)
-        for share in _WARM_UP_SHARES:
-            progress.advance()
-            points = sample(posterior.log_densities, points, round(share * steps), random).draws
-            points = points[len(points) // 3 :]
+    searches = [search(one.loss, one.dimensions, plan, seed) for one in posteriors]
+    losses = [one.loss(points[0]) for one, points in zip(posteriors, searches, strict=True)]
+    best = int(np.argmin([losses[0] - _CLEARLY_BETTER, *losses[1:]]))
+    posterior, found = posteriors[best], searches[best]
+    affordable = _EVALUATIONS / (len(posterior.setups) + posterior.model.relative_cost) / CHAINS
+    steps = max(_FEWEST_STEPS, min(_MOST_STEPS, affordable))
+    # The chains start from the optima, and at first move as widely as the best points lie.
+    optima = [found[chain % plan.starts] for chain in range(CHAINS)]
+    points = np.array([*found[: 2 * CHAINS], *optima])
+    posterior.train_emulator(points[-_ROUGH_POINTS:], _ROUGH_TASKS)
+    for share in _WARM_UP_SHARES:
         progress.advance()
-        training = random.permutation(points)[:_TRAINING_POINTS]
-        posterior.train_emulator(training, _TRAINING_TASKS)
-        planned = round(_SAMPLING_SHARE * steps)
-        chains = sample(
-            posterior.log_densities, points, planned, random, most_steps=_MOST_EXTENSION * planned
-        )
+        points = sample(posterior.log_densities, points, round(share * steps), random).draws
+        points = points[len(points) // 3 :]
+    return WarmUp(posterior, points, steps, random)
+
+
+def infer(warm: WarmUp, progress: Step) -> Fit:
+    posterior, model, random = warm.posterior, warm.posterior.model, warm.random
+    posterior.train_emulator(random.permutation(warm.points)[:_TRAINING_POINTS], _TRAINING_TASKS)
+    progress.advance()
+    planned = round(_SAMPLING_SHARE * warm.steps)
+    chains = sample(
+        posterior.log_densities, warm.points, planned, random, most_steps=_MOST_EXTENSION * planned
+    )
     log.debug(
         "%s: %d steps, R-hat %.2f, %.0f effective draws, emulator errors up to %.1f %%.",
-        *(title, len(chains.points), chains.r_hat, chains.effective_draws),
+        *(progress.title, len(chains.points), chains.r_hat, chains.effective_draws),
         100 * posterior.emulator.errors.max(),
     )
     candidates = random.permutation(chains.draws)[:_CANDIDATES]
@@ -79,12 +97,10 @@ def infer(posteriors: Sequence[Posterior], plan: SearchPlan, seed: int, title: s
     points = np.array([typical, *random.permutation(chosen)])
     samples = [model.parameters(typical), *(model.parameters(one, random) for one in points[1:])]
     simulated = posterior.emulator.log_times(points, samples)[..., 0]
-    discrepancy = posterior.likelihood.discrepancy
     return Fit(
         typical=samples[0],
         samples=samples[1:],
-        discrepancy=DiscrepancyPosterior(discrepancy, simulated),
-        outlier_chances=discrepancy.outlier_chances(simulated[::4]),
+        discrepancy=DiscrepancyPosterior(posterior.likelihood.discrepancy, simulated),
         has_converged=chains.have_converged,
     )
 

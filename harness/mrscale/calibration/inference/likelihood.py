@@ -10,6 +10,7 @@ import numpy as np
 from mrscale.calibration.evidence.observations import Observation
 from mrscale.forecast.arrays import Array, log_times
 from mrscale.forecast.discrepancy import Discrepancy
+from mrscale.forecast.discrepancy_prior import DiscrepancyPrior
 from mrscale.forecast.groups import RunGroups
 
 # A phase's share of the makespan keeps a wrong cause from giving the right total. Its error follows
@@ -19,10 +20,14 @@ _PHASE_SCALE, _PHASE_FREEDOM = 0.05, 3
 
 class Likelihood:
     def __init__(
-        self, runs: Sequence[Observation], groups: RunGroups, emulator_errors: Array
+        self,
+        runs: Sequence[Observation],
+        groups: RunGroups,
+        emulator_errors: Array,
+        prior: DiscrepancyPrior,
     ) -> None:
         self.discrepancy = Discrepancy(
-            groups.setups, groups.of_run, groups.makespans_s, emulator_errors
+            groups.setups, groups.of_run, groups.makespans_s, emulator_errors, prior
         )
         logs = log_times(runs)
         is_known = np.array([(bool(run.map_s), bool(run.reduce_s)) for run in runs])

@@ -11,6 +11,7 @@ from mrscale.calibration.inference.emulator import Emulator
 from mrscale.calibration.inference.likelihood import Likelihood
 from mrscale.calibration.models.base import Model
 from mrscale.forecast.arrays import Array
+from mrscale.forecast.discrepancy_prior import prior_for
 
 _FARTHEST = 8  # standard deviations; beyond them the priors' functions overflow
 
@@ -20,11 +21,12 @@ class Posterior:
         self._runs, self._grouped = runs, groups_of(runs)
         self.model, self.setups, self.dimensions = model, self._grouped.setups, model.dimensions
         self.emulator = Emulator(model, self.setups, shared_host=shared_host)
-        self.likelihood = Likelihood(runs, self._grouped, self.emulator.errors)
+        self._prior = prior_for(is_table=runs[0].is_only_times, shared_host=shared_host)
+        self.likelihood = Likelihood(runs, self._grouped, self.emulator.errors, self._prior)
 
     def train_emulator(self, points: Array, task_budget: int) -> None:
         self.emulator.train(points, task_budget)
-        self.likelihood = Likelihood(self._runs, self._grouped, self.emulator.errors)
+        self.likelihood = Likelihood(self._runs, self._grouped, self.emulator.errors, self._prior)
 
     def log_densities(self, points: Array) -> Array:
         """Up to a constant."""

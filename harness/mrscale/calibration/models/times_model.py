@@ -53,7 +53,7 @@ class TablePrior:
     mean_serial_share: float = 0.1
     # In addition, every job waits for its master, its first containers and its commit. So a job of
     # two minutes stops scaling sooner than one of two hours. Real histories show 7 to 150 s.
-    median_start_up_s: float = 25.0
+    median_start_up_s: float = 50.0
     median_map_waves: float = 16.0
 
 

@@ -10,7 +10,7 @@ from mrscale.calibration.evidence.observations import Observation
 from mrscale.calibration.evidence.setups import groups_of, specs_at
 from mrscale.calibration.inference.estimation import Fit
 from mrscale.calibration.validation.baselines import baseline_forecasts_s
-from mrscale.forecast.correction import Corrector
+from mrscale.forecast.correction import Correction, Corrector
 from mrscale.forecast.draws import Draws
 from mrscale.forecast.ensemble import Ensemble, simulate_ensembles
 from mrscale.forecast.groups import RunGroups
@@ -23,8 +23,9 @@ _FITTED_TASKS = 20_000
 # The correction inherits this median's error, so noisy runs get up to so many times more.
 _MOST_BUDGETS = 10
 _FEWEST_SIZES = 3
-# More held-out setups than these share one budget.
-_MOST_FULL_FORECASTS, _HELD_OUT_TASKS = 8, 400_000
+# More held-out setups than these share one budget. Their score is a mean, so their errors shrink.
+_MOST_FULL_FORECASTS, _HELD_OUT_TASKS, _SHARED_MEMBERS = 5, 80_000, 65
+_FEWEST_HELD_OUT_RUNS, _MOST_HELD_OUT_BUDGETS = 4, 3
 
 
 def sizes_to_hold_out(measured: Collection[int]) -> list[int]:
@@ -43,11 +44,9 @@ def simulate_runs(
     # Held-out runs have no say, not even in how many runs are simulated for the others.
     budget = _FITTED_TASKS / sum(setup.nodes not in holdout for setup in groups.setups)
     ensembles = [
-        Ensemble(
-            _specs(fit, setup, shared_host),
-            1 if setup.nodes in holdout else budget,
-            most_budgets=_MOST_BUDGETS,
-        )
+        Ensemble(_specs(fit, setup, shared_host), task_budget=1, members=3)  # until `with_scores`
+        if setup.nodes in holdout
+        else Ensemble(_specs(fit, setup, shared_host), budget, most_budgets=_MOST_BUDGETS)
         for setup in groups.setups
     ]
     list(simulate_ensembles(ensembles))
@@ -76,12 +75,11 @@ def with_scores(
     corrector = Corrector(calibration, 1 + len(fit.samples))
     pairs = list(zip(calibration.runs, groups.of_run, strict=True))
     places = sorted({place for run, place in pairs if run.held_out})
-    budget = _HELD_OUT_TASKS / len(places) if len(places) > _MOST_FULL_FORECASTS else None
     ensembles = {
-        place: Ensemble(
+        place: _forecast(
             _specs(fit, groups.setups[place], shared_host),
-            budget,
-            correction=corrector.at(groups.setups[place], shared_host=shared_host),
+            corrector.at(groups.setups[place], shared_host=shared_host),
+            len(places),
         )
         for place in places
     }
@@ -93,6 +91,15 @@ def with_scores(
     ]
     validation = _score(completed, groups, {place: one.draws() for place, one in ensembles.items()})
     return calibration.model_copy(update={"runs": completed, "validation": validation})
+
+
+def _forecast(samples: Sequence[Specs], correction: Correction, setups: int) -> Ensemble:
+    """At one of so many held-out setups."""
+    if setups <= _MOST_FULL_FORECASTS:
+        return Ensemble(samples, correction=correction)
+    tasks = fmean(job.maps + job.reduces for job, _ in samples)
+    budget = max(_HELD_OUT_TASKS / setups, _FEWEST_HELD_OUT_RUNS * tasks)
+    return Ensemble(samples, budget, _SHARED_MEMBERS, correction, _MOST_HELD_OUT_BUDGETS)
 
 
 def _simulated_times(ensemble: Ensemble) -> dict[str, float]:
