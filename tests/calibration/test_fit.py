@@ -151,3 +151,7 @@ def test_a_history_is_calibrated_even_if_nothing_is_left_to_fit():
     assert mrscale.predict(profile, nodes=1).makespan_s[0] == pytest.approx(
         profile.calibration.runs[0].makespan_s, rel=0.15
     )
+
+
+def test_an_unchecked_profile_with_enough_sizes_is_not_said_to_have_too_few(profile):
+    assert "unvalidated. Run `mrscale calibrate`" in about_accuracy(profile)[0]

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from mrscale.calibration.validation.baselines import BASELINE_NAMES
 from mrscale.calibration.validation.comparison import mean_error_pct
+from mrscale.calibration.validation.held_out import sizes_to_hold_out
 from mrscale.files.text import format_bytes, format_count, format_list
 from mrscale.profile.evidence import POOR_FIT_PCT, Calibration, NextRun
 from mrscale.profile.schema import Profile
@@ -91,6 +92,11 @@ def _about_validation(calibration: Calibration) -> str:
     scores = calibration.validation
     if "simulator" not in scores.errors_pct:
         sizes = {run.nodes for run in calibration.runs if run.counts}
+        if sizes_to_hold_out(sizes):
+            return (
+                "The profile is unvalidated. Run `mrscale calibrate` on its runs again. It then "
+                "hides the largest sizes and checks its forecast for them."
+            )
         return (
             f"The profile is unvalidated, because it has runs of only "
             f"{format_count(len(sizes), 'cluster size')}. With three or more sizes, `calibrate` "
