@@ -60,3 +60,19 @@ def test_where_the_formula_is_far_off_the_simulator_decides(profile, faults):
     ensemble = compare(samples_of(profile, 20, {"job.maps": 60, **faults}, spread=0.1))
     assert ensemble.formula_error > 0.5
     assert len(ensemble.runs) >= 33
+
+
+@pytest.mark.parametrize("maps", [80, 95, 110])
+def test_a_few_runs_hold_rare_stragglers_in_their_true_proportion(profile, monkeypatch, maps):
+    for budget in ("_FIRST_TASKS", "_MOST_TASKS_WITH_FAULTS"):  # as for a very large job
+        monkeypatch.setattr(ensembles, budget, 0)
+    job = {"job.maps": maps, "job.reduces": 8, "job.reduce_fixed_s": 5, "job.speculation": False}
+    rare = {"job.straggler_rate": 0.02, "job.straggler_slowdown": 20}
+    assert len(compare(samples_of(profile, 200, job | rare, spread=0.0)).runs) == 9
+
+
+def test_one_lucky_run_among_a_few_gives_no_time_below_its_own():
+    times_s = np.array([950, 925, 175, 955, 960, 957, 963, 945, 949.0])
+    widened_s = np.exp(ensembles._widened(np.log(times_s)[:, None]))[:, 0]
+    assert np.percentile(widened_s, [0, 50, 100]) == pytest.approx([175, 950, 963])
+    assert widened_s[1] < 925 and widened_s[4] > 960

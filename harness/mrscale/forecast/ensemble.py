@@ -23,6 +23,7 @@ from mrscale.forecast.draws import Draws
 from mrscale.forecast.emulator.formula import log_formula_times, with_drawn_reducers
 from mrscale.forecast.emulator.regression import Regression
 from mrscale.profile.parameters import Specs
+from mrscale_sim.cluster.faults import likely_straggling_s
 from mrscale_sim.spec import JobSpec, Platform
 from mrscale_sim.sweep import Case, Summary, sweep
 
@@ -69,7 +70,10 @@ class Ensemble:
         is_rough = task_budget and most_budgets == 1
         if self._reducer_noise > _LARGE_REDUCER_NOISE and not is_rough:
             chosen, cases, logs = self._candidates(samples, _SEEDS_A_MEMBER * members)
-        in_turn = evenly_by_rank(logs + self._shifts[chosen], members)[_ranks_in_turn(members)]
+        ranked = logs
+        if not is_rough:  # a few runs must hold rare stragglers in their true proportion
+            ranked = np.log(np.exp(logs) + [likely_straggling_s(job, at) for job, _, at in cases])
+        in_turn = evenly_by_rank(ranked + self._shifts[chosen], members)[_ranks_in_turn(members)]
         self._cases: list[Case] = [cases[member] for member in in_turn]
         self._member_logs, self._member_samples = logs[in_turn], chosen[in_turn]
         tasks = fmean(job.maps + job.reduces for job, _ in samples)
@@ -199,11 +203,12 @@ def _case(specs: Specs, seed: int) -> Case:
 
 
 def _widened(logs: Array) -> Array:
-    """The percentiles of a few runs lie too close together to hold 90 % of further runs."""
-    low, middle, high = np.percentile(logs, (5, 50, 95))
-    true_low, true_high = np.percentile(logs, (5, 95), method="weibull")
-    factor = (true_high - true_low) / (high - low) if high > low else 1.0
-    widened: Array = middle + factor * (logs - middle)
+    """The percentiles of a few runs lie too close together to hold 90 % of further runs.
+
+    So each run moves outwards, to the quantile that its rank has among further runs.
+    """
+    ranks = logs.argsort(axis=0).argsort(axis=0)
+    widened: Array = np.quantile(logs, ranks / max(1, len(logs) - 1), method="weibull")
     return widened
 
 

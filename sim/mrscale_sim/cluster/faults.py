@@ -25,14 +25,9 @@ class AttemptFaults:
 
     def delay_s(self, attempt: RunningAttempt, size_bytes: float) -> float:
         """A straggler's slowdown is of the usual cost, because it holds all of its bad luck."""
-        job = self._job
         if self._random.random() >= self._straggler_rates[attempt.kind]:
             return 0.0
-        if attempt.kind is MAP:
-            usual_s = job.map_fixed_s + job.map_s_per_byte * size_bytes
-        else:
-            usual_s = job.reduce_fixed_s + job.reduce_s_per_byte * size_bytes
-        return (job.straggler_slowdown - 1) * usual_s
+        return (self._job.straggler_slowdown - 1) * _usual_s(self._job, attempt.kind, size_bytes)
 
     def fails_after_s(self, attempt: RunningAttempt, duration_s: float) -> float | None:
         """None if it does not fail. An attempt that hangs may outlast its `duration_s`."""
@@ -43,6 +38,28 @@ class AttemptFaults:
         self._failures[task] += 1
         known_s = self._job.failed_attempts_s
         return self._random.choice(known_s) if known_s else duration_s * self._random.random()
+
+
+def likely_straggling_s(job: JobSpec, seed: int) -> float:
+    """About what one straggler of each kind adds to the run with this seed, if it has one.
+
+    It repeats the draws of `AttemptFaults`: two for each attempt, and the maps' come first.
+    """
+    if not job.straggler_rate or job.stages:
+        return 0.0
+    random, rates = Random(seed), by_kind(job.straggler_rate, job.straggler_weights)
+    usual_s = 0.0
+    for kind, tasks, ratio in ((MAP, job.maps, 1.0), (REDUCE, job.reduces, job.shuffle_ratio)):
+        draws = [random.random() for _ in range(2 * tasks)]
+        if tasks and min(draws[::2]) < rates[kind]:
+            usual_s += _usual_s(job, kind, ratio * job.input_bytes / tasks)
+    return usual_s if job.speculation else (job.straggler_slowdown - 1) * usual_s
+
+
+def _usual_s(job: JobSpec, kind: str, size_bytes: float) -> float:
+    if kind is MAP:
+        return job.map_fixed_s + job.map_s_per_byte * size_bytes
+    return job.reduce_fixed_s + job.reduce_s_per_byte * size_bytes
 
 
 def by_kind(rate: float, weights: Sequence[float]) -> dict[str, float]:
