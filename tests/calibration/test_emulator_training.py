@@ -9,12 +9,13 @@ from mrscale.profile.settings import parse_settings
 from mrscale_sim.sweep import summarise
 
 
-def test_the_luck_of_a_few_reducers_is_not_learnt_as_the_formula_s_error():
+@pytest.mark.parametrize("skew", [{}, {"job.reduces": 6, "job.largest_key_share": 0.5}])
+def test_the_luck_of_a_few_reducers_is_not_learnt_as_the_formula_s_error(skew):
     facts = {"job.maps": 100, "job.reduces": 3, "job.reduce_spread": 0.6, "job.slowstart": 1}
-    model = TimesModel(4, 3000, DEFAULT_PARAMETERS, parse_settings(facts))
-    points = np.tile([0, 0, 3.0, 0, 0, -2.0], (6, 1))  # the reducers take most of the time
+    model = TimesModel(4, 3000, DEFAULT_PARAMETERS, parse_settings(facts | skew))
+    points = np.tile([0, 0, 3.0, 0, 0, -2.0], (48, 1))  # the reducers take most of the time
     specs = model.parameters(points[0]).on(4)
-    usual_s = np.median([summarise(*specs, seed).makespan_s for seed in range(100)])
+    usual_s = np.median([summarise(*specs, seed).makespan_s for seed in range(200)])
     emulator = Emulator(model, [Setup(4)], shared_host=False)
     emulator.train(points, task_budget=1000)
     assert np.exp(emulator.log_times(points)[0, 0, 0]) == pytest.approx(usual_s, rel=0.05)

@@ -78,3 +78,8 @@ def test_only_an_erratic_table_from_dedicated_nodes_needs_more_evidence_for_a_pl
     assert log_odds_of_a_plateau(0.008, **table) == pytest.approx(0, abs=0.01)
     assert log_odds_of_a_plateau(0.2, is_table=True, shared_host=True) == pytest.approx(0)
     assert log_odds_of_a_plateau(0.2, is_table=False, shared_host=False) == pytest.approx(0)
+
+
+def test_the_slope_is_that_of_the_input_with_the_most_sizes_whichever_row_is_first():
+    setups = [Setup(4, 1), *(Setup(nodes, 10, reduces=nodes) for nodes in (8, 6, 4, 2))]
+    assert np.log([7, 50, 80, 100, 150]) @ module._slope_weights(setups) == pytest.approx(-1)

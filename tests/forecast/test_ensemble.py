@@ -76,3 +76,11 @@ def test_one_lucky_run_among_a_few_gives_no_time_below_its_own():
     widened_s = np.exp(ensembles._widened(np.log(times_s)[:, None]))[:, 0]
     assert np.percentile(widened_s, [0, 50, 100]) == pytest.approx([175, 950, 963])
     assert widened_s[1] < 925 and widened_s[4] > 960
+
+
+def test_the_emulated_time_of_a_skewed_job_is_its_simulated_median(profile):
+    skewed = {"job.reduces": 16, "job.largest_key_share": 0.05, "job.reduce_spread": 0.4}
+    long_reducers = {"job.reduce_s_per_byte": 0.01, "job.reduce_weights": []}
+    (ensemble,) = simulate_ensembles([Ensemble(samples_of(profile, 40, skewed | long_reducers, 0))])
+    emulated_s = np.exp(ensemble.emulated_log_makespans()[0])
+    assert emulated_s == pytest.approx(ensemble.draws().median_s, rel=0.02)

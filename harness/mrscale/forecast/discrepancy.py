@@ -212,17 +212,21 @@ class DiscrepancyPosterior:
 
 
 def _slope_weights(setups: Sequence[Setup]) -> Array | None:
-    """Times the setups' logs, they give the slope over about one doubling from the reference."""
-    apart = {
-        place: math.log2(one.nodes / setups[0].nodes)
-        for place, one in enumerate(setups)
-        if place and one[1:] == setups[0][1:]
-    }
-    if not apart:
+    """Times the setups' logs, they give the slope over about the last doubling of the nodes.
+
+    That is for the input and node type which were measured on the most sizes.
+    """
+    series = dict[Setup, dict[int, int]]()
+    for place, one in enumerate(setups):
+        series.setdefault(one._replace(nodes=0, reduces=None), {}).setdefault(one.nodes, place)
+    places = max(series.values(), key=len)
+    *smaller, largest = sorted(places)
+    if not smaller:
         return None
-    other, weights = min(apart, key=lambda at: abs(abs(apart[at]) - 1)), np.zeros(len(setups))
-    weights[[other, 0]] = 1, -1
-    return weights / (apart[other] * math.log(2))
+    other = min(smaller, key=lambda nodes: abs(math.log2(largest / nodes) - 1))
+    weights = np.zeros(len(setups))
+    weights[[places[largest], places[other]]] = 1, -1
+    return weights / math.log(largest / other)
 
 
 def _outliers(of_run: NDArray[np.intp], logs: Array, prior: DiscrepancyPrior) -> list[_Anomaly]:

@@ -99,7 +99,8 @@ class Ensemble:
         chosen = evenly_by_rank(self._sample_logs + self._shifts, count)
         cases = [_case(samples[at], seed) for seed, at in enumerate(chosen)]
         logs = log_formula_times(with_drawn_reducers(*case) for case in cases)[:, 0]
-        self._reducer_noise = float(np.std(logs - self._sample_logs[chosen]))
+        luck = logs - self._sample_logs[chosen]
+        self._reducer_noise, self._usual_luck = float(np.std(luck)), float(np.median(luck))
         return chosen, cases, logs
 
     def planned_runs(self) -> list[Case]:
@@ -137,7 +138,7 @@ class Ensemble:
 
     def emulated_log_makespans(self) -> Array:
         """For each sample."""
-        return self._emulated(self._sample_logs)
+        return self._emulated(self._sample_logs + self._usual_luck)
 
     @property
     def formula_error(self) -> float:

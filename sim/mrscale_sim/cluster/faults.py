@@ -5,6 +5,8 @@ from collections.abc import Sequence
 from random import Random
 from typing import Protocol
 
+import numpy as np
+
 from mrscale_sim.engine.attempt import RunningAttempt
 from mrscale_sim.engine.clock import Clock
 from mrscale_sim.spec import JobSpec, Platform
@@ -43,15 +45,15 @@ class AttemptFaults:
 def likely_straggling_s(job: JobSpec, seed: int) -> float:
     """About what one straggler of each kind adds to the run with this seed, if it has one.
 
-    It repeats the draws of `AttemptFaults`: two for each attempt, and the maps' come first.
+    It repeats the draws of `AttemptFaults`: two for each attempt, and the maps' come first. Backups
+    and retries shift the reducers' draws, so with them it is right only for the maps.
     """
     if not job.straggler_rate or job.stages:
         return 0.0
-    random, rates = Random(seed), by_kind(job.straggler_rate, job.straggler_weights)
-    usual_s = 0.0
+    random = np.random.RandomState([seed])  # the same numbers as Random(seed), but much faster
+    usual_s, rates = 0.0, by_kind(job.straggler_rate, job.straggler_weights)
     for kind, tasks, ratio in ((MAP, job.maps, 1.0), (REDUCE, job.reduces, job.shuffle_ratio)):
-        draws = [random.random() for _ in range(2 * tasks)]
-        if tasks and min(draws[::2]) < rates[kind]:
+        if tasks and random.random_sample(2 * tasks)[::2].min() < rates[kind]:
             usual_s += _usual_s(job, kind, ratio * job.input_bytes / tasks)
     return usual_s if job.speculation else (job.straggler_slowdown - 1) * usual_s
 

@@ -16,7 +16,7 @@ from mrscale.forecast.arrays import Array, log_times
 from mrscale.forecast.emulator.formula import log_formula_times, with_drawn_reducers
 from mrscale.forecast.emulator.regression import Regression
 from mrscale.forecast.setup import Setup
-from mrscale.profile.parameters import Parameters
+from mrscale.profile.parameters import Parameters, Specs
 from mrscale_sim.sweep import Case, sweep
 
 # Every point is simulated with this seed, so that the runs differ only by their parameters.
@@ -73,13 +73,15 @@ class Emulator:
 
     def train(self, points: Array, task_budget: int) -> None:
         """Simulates as many of the points as the budget allows, and at least one, at each setup."""
-        plans = self._plans(points, task_budget)
+        samples = [self._model.parameters(point) for point in points]
+        plans = self._plans(samples, task_budget)
         runs = sweep([case for cases in plans for case in cases])
         trained = []
-        for cases in plans:
+        for cases, setup in zip(plans, self._setups, strict=False):
             log_ratios = log_times(islice(runs, len(cases)))
             # Otherwise one unlucky reducer among a few runs would pass for the formula's error.
             log_ratios -= log_formula_times(with_drawn_reducers(*case) for case in cases)
+            log_ratios += _usual_luck([specs_at(one, setup, self._shared_host) for one in samples])
             common = sum(seed == _COMMON_SEED for _, _, seed in cases)
             trained.append(_FormulaError(points[: len(cases)], log_ratios, common))
         # A setup that was not simulated takes the nearest correction. Its error then includes how
@@ -92,8 +94,7 @@ class Emulator:
             self._corrections.append(trained[index if is_trained else nearest])
             self.errors[index] = math.hypot(self._corrections[-1].error, between * (not is_trained))
 
-    def _plans(self, points: Array, task_budget: int) -> list[list[Case]]:
-        samples = [self._model.parameters(point) for point in points]
+    def _plans(self, samples: Sequence[Parameters], task_budget: int) -> list[list[Case]]:
         plans, tasks_left = [], float(_MOST_BUDGETS * task_budget)
         for setup in self._setups:
             specs = [specs_at(sample, setup, self._shared_host) for sample in samples]
@@ -107,3 +108,10 @@ class Emulator:
             if (tasks_left := tasks_left - count * tasks) < 0:
                 break
         return plans
+
+
+def _usual_luck(specs: Sequence[Specs]) -> Array:
+    """What the reducers' draws usually add to the logs of the formula's times."""
+    drawn = log_formula_times(with_drawn_reducers(*one, seed) for seed, one in enumerate(specs))
+    luck: Array = np.median(drawn - log_formula_times(specs), axis=0)
+    return luck

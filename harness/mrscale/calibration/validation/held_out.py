@@ -25,6 +25,7 @@ _MOST_BUDGETS = 10
 _FEWEST_SIZES = 3
 # More held-out setups than these share one budget. Their score is a mean, so their errors shrink.
 _MOST_FULL_FORECASTS, _HELD_OUT_TASKS, _SHARED_MEMBERS = 5, 80_000, 65
+# A range needs several runs, so a large job still gets 3 to 9 on each.
 _FEWEST_HELD_OUT_RUNS, _MOST_HELD_OUT_BUDGETS = 4, 3
 
 

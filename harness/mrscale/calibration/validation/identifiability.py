@@ -21,7 +21,7 @@ def undetermined(samples: Sequence[Parameters], origins: Origins) -> list[str]:
 
 
 def with_uncertain_costs_as_fitted(samples: Sequence[Parameters], origins: Origins) -> Origins:
-    """A cost is a logged time without the competition for cores, and that is only fitted."""
+    """A cost is the logged time less the competition for cores, which is fitted."""
     uncertain = (key for key in _COSTS if origins[key] == "measured" and _is_wide(samples, key))
     return origins | dict.fromkeys(uncertain, "fitted")
 
