@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from mrscale.calibration.inference.emulator import Emulator
+from mrscale.calibration.inference.emulator import Emulator, _seeds
 from mrscale.calibration.models.times_model import TimesModel
 from mrscale.forecast.setup import Setup
 from mrscale.profile.parameters import DEFAULT_PARAMETERS
@@ -20,3 +20,13 @@ def test_the_luck_of_a_few_reducers_is_not_learnt_as_the_formula_s_error(skew):
     emulator.train(points, task_budget=1000)
     assert np.exp(emulator.log_times(points)[0, 0, 0]) == pytest.approx(usual_s, rel=0.05)
     assert emulator.errors[0] < 0.01
+
+
+@pytest.mark.parametrize("maps", [16, 20, 24])
+def test_the_emulator_s_few_runs_hold_stragglers_in_their_true_proportion(maps):
+    faults = {"job.straggler_rate": 0.05, "job.straggler_slowdown": 30, "job.failure_rate": 0.05}
+    few_maps = {"job.maps": maps, "job.reduces": 0, "job.speculation": False}
+    specs = DEFAULT_PARAMETERS.resized(parse_settings(few_maps | faults)).on(50)
+    times_s = np.array([summarise(*specs, seed).makespan_s for seed in _seeds(specs.job, 12)])
+    held_up = np.mean(times_s > 4 * times_s.min())
+    assert held_up == pytest.approx(1 - 0.95**maps, abs=0.1)

@@ -22,8 +22,8 @@ from mrscale.forecast.correction import Correction
 from mrscale.forecast.draws import Draws
 from mrscale.forecast.emulator.formula import log_formula_times, with_drawn_reducers
 from mrscale.forecast.emulator.regression import Regression
+from mrscale.forecast.emulator.straggling import likely_straggling_s
 from mrscale.profile.parameters import Specs
-from mrscale_sim.cluster.faults import likely_straggling_s
 from mrscale_sim.spec import JobSpec, Platform
 from mrscale_sim.sweep import Case, Summary, sweep
 
@@ -38,8 +38,8 @@ _RUN_COUNTS = (1, 3, 5, 9, 17, 33, 65, MEMBERS)
 _FEWEST_RUNS_FOR_A_CHECK = 3
 # A fault or a slow node holds up only some runs, so a few runs can agree by chance.
 _FEWEST_RUNS_WITH_FAULTS = 33
-# Where the longest reducer varies more than this, members are picked from more seeds.
-_LARGE_REDUCER_NOISE, _SEEDS_A_MEMBER = 0.05, 5
+# Where reducers and stragglers vary the time more than this, members are picked from more seeds.
+_LARGE_LUCK, _SEEDS_A_MEMBER = 0.05, 5
 _HEARTBEAT_JITTER = 0.1
 
 # Budgets count simulated tasks, not seconds, so a slower machine gives the same forecast.
@@ -68,11 +68,10 @@ class Ensemble:
         self._shifts = self.correction.shifts
         chosen, cases, logs = self._candidates(samples, members)
         is_rough = task_budget and most_budgets == 1
-        if self._reducer_noise > _LARGE_REDUCER_NOISE and not is_rough:
+        ranked = logs if is_rough else _with_stragglers(logs, cases)
+        if np.std(ranked - self._sample_logs[chosen]) > _LARGE_LUCK and not is_rough:
             chosen, cases, logs = self._candidates(samples, _SEEDS_A_MEMBER * members)
-        ranked = logs
-        if not is_rough:  # a few runs must hold rare stragglers in their true proportion
-            ranked = np.log(np.exp(logs) + [likely_straggling_s(job, at) for job, _, at in cases])
+            ranked = _with_stragglers(logs, cases)
         in_turn = evenly_by_rank(ranked + self._shifts[chosen], members)[_ranks_in_turn(members)]
         self._cases: list[Case] = [cases[member] for member in in_turn]
         self._member_logs, self._member_samples = logs[in_turn], chosen[in_turn]
@@ -201,6 +200,12 @@ def _case(specs: Specs, seed: int) -> Case:
         factor = 1 + _HEARTBEAT_JITTER * Random(seed).uniform(-1, 1)
         platform = replace(platform, heartbeat_s=factor * platform.heartbeat_s)
     return job, platform, seed
+
+
+def _with_stragglers(logs: Array, cases: Sequence[Case]) -> Array:
+    """Only to rank the cases, so that a few runs hold rare stragglers in their true proportion."""
+    ranked: Array = np.log(np.exp(logs) + [likely_straggling_s(job, at) for job, _, at in cases])
+    return ranked
 
 
 def _widened(logs: Array) -> Array:

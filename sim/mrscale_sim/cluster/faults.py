@@ -4,8 +4,10 @@ from collections import Counter
 from collections.abc import Sequence
 from random import Random
 from typing import Protocol
+from zlib import crc32
 
 import numpy as np
+from numpy.typing import NDArray
 
 from mrscale_sim.engine.attempt import RunningAttempt
 from mrscale_sim.engine.clock import Clock
@@ -21,15 +23,21 @@ class AttemptFaults:
 
     def __init__(self, job: JobSpec, seed: int) -> None:
         self._job, self._random = job, Random(seed)
+        self._straggling = {kind: Random(_straggling_seed(kind, seed)) for kind in (MAP, REDUCE)}
         self._straggler_rates = by_kind(job.straggler_rate, job.straggler_weights)
         self._failure_rates = by_kind(job.failure_rate, job.failure_weights)
         self._failures: Counter[tuple[str, int]] = Counter()
 
     def delay_s(self, attempt: RunningAttempt, size_bytes: float) -> float:
         """A straggler's slowdown is of the usual cost, because it holds all of its bad luck."""
-        if self._random.random() >= self._straggler_rates[attempt.kind]:
+        job = self._job
+        if self._straggling[attempt.kind].random() >= self._straggler_rates[attempt.kind]:
             return 0.0
-        return (self._job.straggler_slowdown - 1) * _usual_s(self._job, attempt.kind, size_bytes)
+        if attempt.kind is MAP:
+            usual_s = job.map_fixed_s + job.map_s_per_byte * size_bytes
+        else:
+            usual_s = job.reduce_fixed_s + job.reduce_s_per_byte * size_bytes
+        return (job.straggler_slowdown - 1) * usual_s
 
     def fails_after_s(self, attempt: RunningAttempt, duration_s: float) -> float | None:
         """None if it does not fail. An attempt that hangs may outlast its `duration_s`."""
@@ -42,26 +50,15 @@ class AttemptFaults:
         return self._random.choice(known_s) if known_s else duration_s * self._random.random()
 
 
-def likely_straggling_s(job: JobSpec, seed: int) -> float:
-    """About what one straggler of each kind adds to the run with this seed, if it has one.
-
-    It repeats the draws of `AttemptFaults`: two for each attempt, and the maps' come first. Backups
-    and retries shift the reducers' draws, so with them it is right only for the maps.
-    """
-    if not job.straggler_rate or job.stages:
-        return 0.0
-    random = np.random.RandomState([seed])  # the same numbers as Random(seed), but much faster
-    usual_s, rates = 0.0, by_kind(job.straggler_rate, job.straggler_weights)
-    for kind, tasks, ratio in ((MAP, job.maps, 1.0), (REDUCE, job.reduces, job.shuffle_ratio)):
-        if tasks and random.random_sample(2 * tasks)[::2].min() < rates[kind]:
-            usual_s += _usual_s(job, kind, ratio * job.input_bytes / tasks)
-    return usual_s if job.speculation else (job.straggler_slowdown - 1) * usual_s
+def will_straggle(job: JobSpec, seed: int, kind: str, attempts: int) -> NDArray[np.bool_]:
+    """For the first attempts of this kind, from the numbers that `AttemptFaults` will draw."""
+    draws = np.random.RandomState([_straggling_seed(kind, seed)]).random_sample(attempts)
+    return draws < by_kind(job.straggler_rate, job.straggler_weights)[kind]
 
 
-def _usual_s(job: JobSpec, kind: str, size_bytes: float) -> float:
-    if kind is MAP:
-        return job.map_fixed_s + job.map_s_per_byte * size_bytes
-    return job.reduce_fixed_s + job.reduce_s_per_byte * size_bytes
+def _straggling_seed(kind: str, seed: int) -> int:
+    """Each kind has a stream of its own, which failures and the other kind's backups don't move."""
+    return crc32(f"{kind} {seed}".encode())
 
 
 def by_kind(rate: float, weights: Sequence[float]) -> dict[str, float]:

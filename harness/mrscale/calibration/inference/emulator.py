@@ -12,28 +12,29 @@ import numpy as np
 
 from mrscale.calibration.evidence.setups import specs_at, specs_at_each
 from mrscale.calibration.models.base import Model
-from mrscale.forecast.arrays import Array, log_times
+from mrscale.forecast.arrays import Array, evenly_by_rank, log_times
 from mrscale.forecast.emulator.formula import log_formula_times, with_drawn_reducers
 from mrscale.forecast.emulator.regression import Regression
+from mrscale.forecast.emulator.straggling import likely_straggling_s
 from mrscale.forecast.setup import Setup
 from mrscale.profile.parameters import Parameters, Specs
+from mrscale_sim.spec import JobSpec
 from mrscale_sim.sweep import Case, sweep
 
-# Every point is simulated with this seed, so that the runs differ only by their parameters.
-_COMMON_SEED = 0
 # With fewer points, all runs have their own seeds and show only the level.
 _FEWEST_POINTS_FOR_A_TREND = 10
 # One run in so many has a seed of its own, to take the common seed's noise out of the level.
 _RUNS_A_FRESH_SEED = 3
 # Once the runs hold so many times the budget, the remaining setups are not simulated.
 _MOST_BUDGETS = 5
+_SEEDS_TO_CHOOSE_FROM = 200
 
 
 class _FormulaError:
     """The log of simulated over formula times, at one setup."""
 
-    def __init__(self, points: Array, log_ratios: Array, common: int) -> None:
-        """The first `common` runs have the common seed."""
+    def __init__(self, points: Array, log_ratios: Array) -> None:
+        common = _runs_with_one_seed(len(points))
         self._trend = Regression(points[:common], log_ratios[:common, 0]) if common else None
         left = log_ratios[common:, 0] - self._trend_at(points[common:])
         self._level = float(np.median(left))
@@ -82,8 +83,7 @@ class Emulator:
             # Otherwise one unlucky reducer among a few runs would pass for the formula's error.
             log_ratios -= log_formula_times(with_drawn_reducers(*case) for case in cases)
             log_ratios += _usual_luck([specs_at(one, setup, self._shared_host) for one in samples])
-            common = sum(seed == _COMMON_SEED for _, _, seed in cases)
-            trained.append(_FormulaError(points[: len(cases)], log_ratios, common))
+            trained.append(_FormulaError(points[: len(cases)], log_ratios))
         # A setup that was not simulated takes the nearest correction. Its error then includes how
         # much the corrections differ between setups.
         between = float(np.std([one.at(points[:1]) for one in trained]))
@@ -100,14 +100,27 @@ class Emulator:
             specs = [specs_at(sample, setup, self._shared_host) for sample in samples]
             tasks = fmean(job.maps + job.reduces for job, _ in specs)
             count = max(1, min(len(specs), int(task_budget / len(self._setups) / tasks)))
-            common = count - count // _RUNS_A_FRESH_SEED
-            common *= common >= _FEWEST_POINTS_FOR_A_TREND
-            plans.append(
-                [(*specs[run], _COMMON_SEED if run < common else 1 + run) for run in range(count)]
-            )
+            seeds = _seeds(specs[0].job, count)
+            plans.append([(*one, seed) for one, seed in zip(specs, seeds, strict=False)])
             if (tasks_left := tasks_left - count * tasks) < 0:
                 break
         return plans
+
+
+def _runs_with_one_seed(runs: int) -> int:
+    """The first runs share a seed, so that they differ only by their parameters."""
+    common = runs - runs // _RUNS_A_FRESH_SEED
+    return common if common >= _FEWEST_POINTS_FOR_A_TREND else 0
+
+
+def _seeds(job: JobSpec, runs: int) -> list[int]:
+    """With too few stragglers in these runs, the fit would blame their delay on something else."""
+    common = _runs_with_one_seed(runs)
+    if not job.straggler_rate or job.stages:
+        return [0] * common + list(range(1 + common, 1 + runs))
+    delays_s = np.array([likely_straggling_s(job, seed) for seed in range(_SEEDS_TO_CHOOSE_FROM)])
+    usual = int(evenly_by_rank(delays_s, 1)[0])
+    return [usual] * common + [int(seed) for seed in evenly_by_rank(delays_s, runs - common)]
 
 
 def _usual_luck(specs: Sequence[Specs]) -> Array:
