@@ -49,7 +49,7 @@ def summary(table: pd.DataFrame, methods: list[str]) -> pd.DataFrame:
             rows[f"{len(some)} of {name}"] = {
                 **{one: f"{some[one].median():.1f} / {some[one].mean():.1f}" for one in methods},
                 "bias": f"{some.bias.mean():+.1f}",
-                "inside_pct": round(100 * some.inside.sum() / some.runs.sum()),
+                "inside_pct": round(100 * some.inside.sum() / some.runs.sum(), 1),
                 "high_over_low": round(some.high_over_low.median(), 2),
             }
     return pd.DataFrame(rows).T

@@ -3,6 +3,7 @@ import pytest
 
 from mrscale.calibration.inference.emulator import Emulator, _seeds
 from mrscale.calibration.models.times_model import TimesModel
+from mrscale.forecast.emulator.formula import formula_times
 from mrscale.forecast.setup import Setup
 from mrscale.profile.parameters import DEFAULT_PARAMETERS
 from mrscale.profile.settings import parse_settings
@@ -30,3 +31,14 @@ def test_the_emulator_s_few_runs_hold_stragglers_in_their_true_proportion(maps):
     times_s = np.array([summarise(*specs, seed).makespan_s for seed in _seeds(specs.job, 12)])
     held_up = np.mean(times_s > 4 * times_s.min())
     assert held_up == pytest.approx(1 - 0.95**maps, abs=0.1)
+
+
+@pytest.mark.parametrize("heartbeat_s", [1, 8])
+def test_the_formula_follows_short_maps_whose_failed_attempts_hang(heartbeat_s):
+    job = {"job.maps": 20, "job.map_fixed_s": 3, "job.map_s_per_byte": 0, "job.speculation": False}
+    job |= {"job.input_bytes": 1000, "job.failure_rate": 0.1, "job.failed_attempts_s": [50]}
+    slots = {"platform.scheduler": "slots", "platform.map_slots": 1}
+    changes = parse_settings(job | slots | {"platform.heartbeat_s": heartbeat_s})
+    specs = DEFAULT_PARAMETERS.resized(changes).on(5)
+    usual_s = np.median([summarise(*specs, seed).map_s for seed in range(100)])
+    assert formula_times(*specs).map_s == pytest.approx(usual_s, rel=0.2)

@@ -7,6 +7,7 @@ off when nodes are unequal, fail or straggle, so no figure may come from it with
 import math
 from collections.abc import Iterable
 from dataclasses import replace
+from statistics import median
 from typing import NamedTuple
 
 from mrscale.forecast.arrays import Array, log_times
@@ -172,7 +173,19 @@ class _Formula:
             longest_s,
             job.maps / self._starts_per_s - 1 + one_s * longest(last_starts, job.map_spread),
         )
+        all_s = max(all_s, self._last_retry_s(all_s, one_s))
         return all_s + job.map_first_wave_s * factor + self._report_delay_s, one_s
+
+    def _last_retry_s(self, maps_s: float, one_s: float) -> float:
+        """When the map ends whose attempt failed last. One that hangs can outlast all others."""
+        job = self._job
+        if not job.failed_attempts_s or job.speculation:
+            return 0.0
+        failures = job.maps * by_kind(job.failure_rate, job.failure_weights)[MAP]
+        if failures <= math.log(2):  # the median run has none
+            return 0.0
+        start_s = (maps_s - one_s) * (1 - math.log(2) / failures)
+        return start_s + median(job.failed_attempts_s) + 2 * self._gap_s + one_s
 
     def _reduces_end_s(self, maps_end_s: float, first_start_s: float, last_share: float) -> float:
         """From the first map's start. `last_share` of the map output appears at the very end."""
