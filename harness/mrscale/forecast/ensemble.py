@@ -204,7 +204,8 @@ def _case(specs: Specs, seed: int) -> Case:
 
 def _with_stragglers(logs: Array, cases: Sequence[Case]) -> Array:
     """Only to rank the cases, so that a few runs hold rare stragglers in their true proportion."""
-    ranked: Array = np.log(np.exp(logs) + [likely_straggling_s(job, at) for job, _, at in cases])
+    delays_s = [likely_straggling_s(job, seed) for job, _, seed in cases]
+    ranked: Array = np.log(np.exp(logs) + delays_s)
     return ranked
 
 

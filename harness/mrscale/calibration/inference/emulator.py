@@ -75,14 +75,18 @@ class Emulator:
     def train(self, points: Array, task_budget: int) -> None:
         """Simulates as many of the points as the budget allows, and at least one, at each setup."""
         samples = [self._model.parameters(point) for point in points]
-        plans = self._plans(samples, task_budget)
+        by_setup = [
+            [specs_at(sample, setup, self._shared_host) for sample in samples]
+            for setup in self._setups
+        ]
+        plans = _plans(by_setup, task_budget)
         runs = sweep([case for cases in plans for case in cases])
         trained = []
-        for cases, setup in zip(plans, self._setups, strict=False):
+        for cases, specs in zip(plans, by_setup, strict=False):
             log_ratios = log_times(islice(runs, len(cases)))
             # Otherwise one unlucky reducer among a few runs would pass for the formula's error.
             log_ratios -= log_formula_times(with_drawn_reducers(*case) for case in cases)
-            log_ratios += _usual_luck([specs_at(one, setup, self._shared_host) for one in samples])
+            log_ratios += _usual_luck(specs)
             trained.append(_FormulaError(points[: len(cases)], log_ratios))
         # A setup that was not simulated takes the nearest correction. Its error then includes how
         # much the corrections differ between setups.
@@ -94,17 +98,17 @@ class Emulator:
             self._corrections.append(trained[index if is_trained else nearest])
             self.errors[index] = math.hypot(self._corrections[-1].error, between * (not is_trained))
 
-    def _plans(self, samples: Sequence[Parameters], task_budget: int) -> list[list[Case]]:
-        plans, tasks_left = [], float(_MOST_BUDGETS * task_budget)
-        for setup in self._setups:
-            specs = [specs_at(sample, setup, self._shared_host) for sample in samples]
-            tasks = fmean(job.maps + job.reduces for job, _ in specs)
-            count = max(1, min(len(specs), int(task_budget / len(self._setups) / tasks)))
-            seeds = _seeds(specs[0].job, count)
-            plans.append([(*one, seed) for one, seed in zip(specs, seeds, strict=False)])
-            if (tasks_left := tasks_left - count * tasks) < 0:
-                break
-        return plans
+
+def _plans(by_setup: Sequence[Sequence[Specs]], task_budget: int) -> list[list[Case]]:
+    plans, tasks_left = [], float(_MOST_BUDGETS * task_budget)
+    for specs in by_setup:
+        tasks = fmean(job.maps + job.reduces for job, _ in specs)
+        count = max(1, min(len(specs), int(task_budget / len(by_setup) / tasks)))
+        seeds = _seeds(specs[0].job, count)
+        plans.append([(*one, seed) for one, seed in zip(specs, seeds, strict=False)])
+        if (tasks_left := tasks_left - count * tasks) < 0:
+            break
+    return plans
 
 
 def _runs_with_one_seed(runs: int) -> int:
