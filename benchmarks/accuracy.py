@@ -6,7 +6,9 @@ The parts are below; the default is all. One method with the same defaults serve
 """
 
 import statistics
+import subprocess
 import sys
+import tempfile
 import timeit
 from functools import partial
 from itertools import product
@@ -204,8 +206,14 @@ def many_runs(sizes: range) -> pd.DataFrame:
     return pd.DataFrame({"nodes": nodes, "makespan_s": (60 + 9000 / nodes) * noise})
 
 
+def calibrate_as_a_command(table: Path) -> None:
+    with tempfile.TemporaryDirectory() as folder:
+        command = [sys.executable, "-m", "mrscale", "calibrate", table, "-o", "profile.yaml"]
+        subprocess.run(command, cwd=folder, capture_output=True, check=True)
+
+
 def speed() -> None:
-    """The medians of three, without the time to import or to read a history."""
+    """The medians of three. Only the command's includes the time to start and to import."""
     study, table = ROOT / "tests/fixtures/study-format-1", SHARED / "thesis" / "table-4.1.csv"
     profile, conditions = mrscale.calibrate(study), Study(study).manifest().conditions
     sizes = [1, 2, 5, 10, 20, 50, 100, 200, 500, 1000, 2000, 5000, 10_000]
@@ -221,6 +229,7 @@ def speed() -> None:
     actions = {
         "calibrating a study of 8 runs": partial(mrscale.calibrate, study),
         "calibrating Table 4.1": partial(mrscale.calibrate, table),
+        "the same, as a command": partial(calibrate_as_a_command, table),
         **{
             f"calibrating {name}, of {runs.nodes.nunique()} sizes": partial(mrscale.calibrate, runs)
             for name, runs in public.items()

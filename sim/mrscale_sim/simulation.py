@@ -70,7 +70,7 @@ def simulate_together(
         if len(results) == len(applications):
             clock.stop()
 
-    with _collector_paused():
+    with collector_paused():
         for index, application in enumerate(applications):
             if application.submit_s:
                 clock.at(application.submit_s, submit, index)
@@ -84,7 +84,7 @@ def simulate_together(
 
 
 @contextmanager
-def _collector_paused() -> Iterator[None]:
+def collector_paused() -> Iterator[None]:
     """Tasks make no garbage in cycles, and searching their attempts for some costs a quarter."""
     was_enabled = gc.isenabled()
     gc.disable()

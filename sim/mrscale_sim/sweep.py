@@ -1,9 +1,10 @@
 """Many runs, on all cores where that pays."""
 
 from collections.abc import Callable, Generator, Iterator, Sequence
+from multiprocessing import parent_process
 from typing import NamedTuple, TypeVar
 
-from mrscale_sim.simulation import simulate
+from mrscale_sim.simulation import collector_paused, simulate
 from mrscale_sim.spec import JobSpec, Platform
 
 T = TypeVar("T")
@@ -25,6 +26,7 @@ class Summary(NamedTuple):
     first_snapshot_s: float | None = None
 
 
+@collector_paused()  # until the trace is gone too, or the collector would search it again and again
 def summarise(job: JobSpec, platform: Platform, seed: int) -> Summary:
     result = simulate(job, platform, seed)
     times_s = result.makespan_s, result.map_s, result.reduce_s
@@ -47,6 +49,8 @@ def in_processes(
     """All callers share one pool. With other options, each would wait for the other's to end."""
     from joblib import Parallel, delayed  # here, as the import alone outlasts a small sweep
 
+    # Within a worker all cores are busy already, and joblib would only start competing threads.
+    processes = processes if parent_process() is None else 1
     parallel = Parallel(n_jobs=processes, return_as="generator", max_nbytes=None)
     results: Generator[T, None, None] = parallel(delayed(function)(*one) for one in arguments)
     return results

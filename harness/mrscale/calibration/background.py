@@ -1,5 +1,7 @@
 """Runs calls on other cores while the caller goes on with its own work."""
 
+import atexit
+import gc
 import pickle
 import warnings
 from collections.abc import Callable, Iterator, Sequence
@@ -17,8 +19,7 @@ def in_background(calls: Sequence[Callable[[], T]]) -> Iterator[Iterator[T]]:
     """Gives their results. Ctrl-C cancels the unfinished calls."""
     # joblib would pickle them in a thread, which fails if the caller changes their objects then.
     pickled = [(pickle.dumps(call),) for call in calls]
-    # Within a worker of joblib, all cores are busy already.
-    results = in_processes(_call, pickled, -1 if pickled and parent_process() is None else 1)
+    results = in_processes(_call, pickled, -1 if pickled else 1)
     try:
         yield results
     except Exception:
@@ -32,4 +33,6 @@ def in_background(calls: Sequence[Callable[[], T]]) -> Iterator[Iterator[T]]:
 
 
 def _call(pickled: bytes) -> Any:
+    if parent_process():  # the caller's exit waits for this worker's
+        atexit.register(gc.freeze)
     return pickle.loads(pickled)()

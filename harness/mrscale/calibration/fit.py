@@ -8,6 +8,7 @@ from statistics import median
 from typing import Any
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from mrscale.calibration.background import in_background
 from mrscale.calibration.evidence.assumptions import (
@@ -82,7 +83,9 @@ def fit_profile(
     isolation = conditions.isolation if conditions else table_isolation
     fitter = _Fitter(conditions, isolation, declared, plan, seed, tuple(node_types))
     larger = sizes_to_hold_out(sizes) if validated and not holdout else []
-    with in_background([partial(fitter.check, runs, larger)] if larger else []) as checks:
+    calls = [partial(fitter.check, runs, larger)] if larger else []
+    # The matrices are small, so BLAS's threads would only take the cores from the other processes.
+    with threadpool_limits(1, "blas"), in_background(calls) as checks:
         fit, origins, calibration = fitter.calibrate(runs, holdout, "Calibrating")
         (validation,) = list(checks) or [calibration.validation]
     calibration = calibration.model_copy(update={"validation": validation})

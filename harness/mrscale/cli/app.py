@@ -1,5 +1,7 @@
 """The mrscale program: its list of commands and its top-level options."""
 
+import atexit
+import gc
 import io
 import sys
 from typing import Annotated
@@ -50,6 +52,7 @@ def main() -> None:
         sys.stdout.reconfigure(
             errors="backslashreplace"
         )  # the locale may lack a job name's letters
+    atexit.register(gc.freeze)  # else Python spends half a second freeing SciPy and pandas
     app(prog_name="mrscale")
 
 

@@ -11,6 +11,7 @@ from typing import Literal
 import numpy as np
 from scipy.optimize import minimize
 from scipy.special import ndtri
+from scipy.stats import qmc
 
 from mrscale.forecast.arrays import Array
 
@@ -46,18 +47,17 @@ def search(loss: Loss, dimensions: int, plan: SearchPlan, seed: int) -> list[Arr
 
 
 def _explore(loss: Loss, dimensions: int, plan: SearchPlan, seed: int) -> Array:
-    from skopt import gp_minimize  # here, as the import takes seconds
-    from skopt.sampler import Lhs
-
-    cube = [_EXPLORED_SHARE] * dimensions
     if plan.optimiser == "hypercube":
-        shares = Lhs(criterion="maximin", iterations=5).generate(cube, plan.explored, seed)
+        shares = qmc.LatinHypercube(dimensions, seed=seed).random(plan.explored)
+        shares = qmc.scale(shares, *_EXPLORED_SHARE)
     else:
+        from skopt import gp_minimize  # here, as the import is slow
+
         with warnings.catch_warnings(action="ignore", category=UserWarning):  # repeated points
             shares = gp_minimize(
                 # The loss spans orders of magnitude, which a Gaussian process can't follow.
                 lambda point: float(np.arcsinh(loss(ndtri(point)))),
-                cube,
+                [_EXPLORED_SHARE] * dimensions,
                 n_calls=plan.explored,
                 acq_optimizer="sampling",
                 random_state=seed,

@@ -18,13 +18,15 @@ from mrscale.forecast.setup import Setup
 from mrscale.profile.evidence import Calibration, Check, Evidence, SampleOffsets, Validation
 from mrscale.profile.parameters import Specs
 
+# Budgets are in simulated maps. A reducer takes as long to simulate as so many of them.
+_MAPS_A_REDUCER = 3
 # For all fitted setups together. The posterior is narrow there, so a few runs give its median.
-_FITTED_TASKS = 20_000
+_FITTED_MAPS = 20_000
 # The correction inherits this median's error, so noisy runs get up to so many times more.
 _MOST_BUDGETS = 10
 _FEWEST_SIZES = 3
 # More held-out setups than these share one budget. Their score is a mean, so their errors shrink.
-_MOST_FULL_FORECASTS, _HELD_OUT_TASKS, _SHARED_MEMBERS = 5, 80_000, 65
+_MOST_FULL_FORECASTS, _HELD_OUT_MAPS, _SHARED_MEMBERS = 3, 80_000, 65
 # A range needs several runs, so a large job still gets 3 to 9 on each.
 _FEWEST_HELD_OUT_RUNS, _MOST_HELD_OUT_BUDGETS = 4, 3
 
@@ -40,31 +42,32 @@ def sizes_to_hold_out(measured: Collection[int]) -> list[int]:
 def simulate_runs(
     fit: Fit, runs: Sequence[Observation], holdout: Collection[int], shared_host: bool
 ) -> tuple[list[Evidence], list[SampleOffsets]]:
-    """Each run beside the simulator's own times, on the platform as it was measured."""
+    """Each run beside the simulator's own times, on the platform as it was measured.
+
+    Held-out runs get theirs from `with_scores`.
+    """
     groups = groups_of(runs, holdout)
-    # Held-out runs have no say, not even in how many runs are simulated for the others.
-    budget = _FITTED_TASKS / sum(setup.nodes not in holdout for setup in groups.setups)
-    ensembles = [
-        Ensemble(_specs(fit, setup, shared_host), task_budget=1, members=3)  # until `with_scores`
-        if setup.nodes in holdout
-        else Ensemble(_specs(fit, setup, shared_host), budget, most_budgets=_MOST_BUDGETS)
-        for setup in groups.setups
-    ]
-    list(simulate_ensembles(ensembles))
-    times = list(map(_simulated_times, ensembles))
+    seen = {place: one for place, one in enumerate(groups.setups) if one.nodes not in holdout}
+    ensembles = {}
+    for place, setup in seen.items():
+        samples = _specs(fit, setup, shared_host)
+        budget = _in_tasks(_FITTED_MAPS / len(seen), samples)
+        ensembles[place] = Ensemble(samples, budget, most_budgets=_MOST_BUDGETS)
+    list(simulate_ensembles(list(ensembles.values())))
+    times = {place: _simulated_times(ensemble) for place, ensemble in ensembles.items()}
     evidence = [
         Evidence.model_validate(
             run.setup._asdict()
             | {"makespan_s": run.makespan_s, "map_s": run.map_s, "reduce_s": run.reduce_s}
-            | _scaled(times[place], factor)
+            | _scaled(times.get(place, {"simulated_makespan_s": 0.0}), factor)
         )
         for run, place, factor in zip(runs, groups.of_run, groups.factors.tolist(), strict=True)
     ]
     offsets = []
-    for setup, ensemble, own in zip(groups.setups, ensembles, times, strict=True):
-        logs = ensemble.emulated_log_makespans() - math.log(max(own["simulated_makespan_s"], 1e-3))
-        if setup.nodes not in holdout:
-            offsets.append(SampleOffsets(**setup._asdict(), log_ratios=logs.round(3).tolist()))
+    for place, setup in seen.items():
+        own_s = max(times[place]["simulated_makespan_s"], 1e-3)
+        logs = ensembles[place].emulated_log_makespans() - math.log(own_s)
+        offsets.append(SampleOffsets(**setup._asdict(), log_ratios=logs.round(3).tolist()))
     return evidence, offsets
 
 
@@ -99,8 +102,14 @@ def _forecast(samples: Sequence[Specs], correction: Correction, setups: int) -> 
     if setups <= _MOST_FULL_FORECASTS:
         return Ensemble(samples, correction=correction)
     tasks = fmean(job.maps + job.reduces for job, _ in samples)
-    budget = max(_HELD_OUT_TASKS / setups, _FEWEST_HELD_OUT_RUNS * tasks)
+    budget = max(_in_tasks(_HELD_OUT_MAPS / setups, samples), _FEWEST_HELD_OUT_RUNS * tasks)
     return Ensemble(samples, budget, _SHARED_MEMBERS, correction, _MOST_HELD_OUT_BUDGETS)
+
+
+def _in_tasks(budget_maps: float, samples: Sequence[Specs]) -> float:
+    """How many of these jobs' tasks take as long to simulate as so many maps."""
+    maps, reduces = np.sum([(job.maps, job.reduces) for job, _ in samples], axis=0).tolist()
+    return float(budget_maps * (maps + reduces) / (maps + _MAPS_A_REDUCER * reduces))
 
 
 def _simulated_times(ensemble: Ensemble) -> dict[str, float]:

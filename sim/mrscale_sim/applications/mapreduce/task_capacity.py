@@ -1,13 +1,12 @@
 """How many tasks the cluster holds at once."""
 
 import sys
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from mrscale_sim.spec import JobSpec, NoRoomError, Platform
 
 
-@dataclass(frozen=True, slots=True)
-class Capacity:
+class Capacity(NamedTuple):
     """Maps and reduces each count as if the other kind took no room."""
 
     maps: int
