@@ -21,7 +21,7 @@ FAILED_CHECK = {
 
 def calibrated(measured_s=MEASURED_S, **calibration):
     runs = [
-        {"nodes": n, "makespan_s": share * time_s, "simulated_makespan_s": SIMULATED_S[n]}
+        {"nodes": n, "makespan_s": share * time_s, "simulated_makespan_s": 1600 / n}
         for n, time_s in measured_s.items()
         for share in (0.99, 1, 1.01)
     ]
@@ -59,6 +59,17 @@ def test_when_a_baseline_wins_the_range_holds_the_held_out_error_beyond_the_runs
     assert (
         plain.high_s[1] < 1.2 * plain.makespan_s[1] and failed.high_s[1] > 2 * plain.makespan_s[1]
     )
+
+
+def test_a_lost_check_on_three_sizes_widens_the_range_more_than_one_on_two():
+    def high_ratio(measured_s):
+        profile = calibrated(measured_s, validation=FAILED_CHECK)
+        row = mrscale.predict(profile, nodes=16).iloc[0]
+        return row.high_s / row.makespan_s
+
+    # The check missed by a factor of 2, and 95 % of a normal lies below 1.645 deviations.
+    assert high_ratio(SIMULATED_S | {1: 1600}) == pytest.approx(2**1.645, rel=0.05)
+    assert high_ratio(SIMULATED_S) == pytest.approx(2 ** (1.645 / 1.5), rel=0.05)
 
 
 def test_a_bad_score_is_not_called_validated_and_held_out_rows_show_it():

@@ -18,6 +18,9 @@ from mrscale.profile.parameters import Parameters
 from mrscale.profile.schema import Profile
 
 _NORMAL_QUANTILES = ndtri((np.arange(DRAWS_A_SAMPLE) + 0.5) / DRAWS_A_SAMPLE)
+# Two sizes show no bend, so a check on them errs more than the fit on three. This factor is below
+# the 1.64 standard deviations to the end of a range, which therefore still holds that error.
+_TWO_SIZES_ERROR_FACTOR = 1.5
 _OWN = "simulator"  # among the forecasts of a check
 
 
@@ -143,4 +146,6 @@ def _held_out_variance(calibration: Calibration, distance: float) -> float:
         return 0.0
     reach = fmean(abs(math.log2(one.nodes / max(seen))) for one in checks)
     variance = fmean(math.log(one.measured_s / one.forecasts_s[_OWN]) ** 2 for one in checks)
+    if len(set(seen)) < 3:
+        variance /= _TWO_SIZES_ERROR_FACTOR**2
     return variance * min(1.0, distance / max(reach, 1e-9))
