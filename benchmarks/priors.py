@@ -8,6 +8,7 @@ emulator's formula takes the place of the simulator.
 """
 
 import math
+from dataclasses import replace
 from functools import cache
 from itertools import product
 
@@ -38,7 +39,7 @@ SAMPLES, LEVEL_PROPOSAL = 60, 0.08
 TABLE_PRIORS = [TablePrior(*one) for one in product((0.05, 0.1, 0.2), (0.0, 25.0, 50.0))]
 ERRATIC_ODDS = (None, (0.03, 1.0), (0.03, 2.0), (0.03, 4.0))
 DISCREPANCY_PRIORS = [
-    DiscrepancyPrior(erratic_odds=erratic, smallest_size_cliff_odds=odds, walk_share=walk)
+    replace(PRIOR_FOR_A_TABLE, erratic_odds=erratic, smallest_size_cliff_odds=odds, walk_share=walk)
     for erratic, odds, walk in product(ERRATIC_ODDS, (0.01, 0.3), (0.4, 1.0))
 ]
 

@@ -34,6 +34,26 @@ def test_a_job_that_stops_scaling_is_forecast_as_it_was_measured(times_s):
     assert table.makespan_s.iloc[-1] > 0.8 * times_s[largest]
 
 
+def repeated_runs(time_s, sizes):
+    """Three on each size."""
+    rows = [(nodes, share * time_s(nodes)) for nodes in sizes for share in (0.98, 1, 1.02)]
+    return pd.DataFrame(rows, columns=["nodes", "makespan_s"])
+
+
+def test_runs_can_show_that_a_short_job_starts_quickly_and_goes_on_scaling():
+    profile = fitted(repeated_runs(lambda nodes: 5 + 240 / nodes, [1, 2, 4, 8]))
+    assert mrscale.predict(profile, nodes=32).makespan_s[0] == pytest.approx(12.5, rel=0.25)
+
+
+def test_a_job_that_got_slower_on_every_size_is_forecast_to_get_slower_still():
+    profile = fitted(repeated_runs(lambda nodes: 200 + 20 * nodes, [1, 2, 4, 8, 16, 32]))
+    measured_s, twice_s, four_times_s = mrscale.predict(profile, nodes=[32, 64, 128]).makespan_s
+    assert 1.15 * measured_s < twice_s < four_times_s
+    # The simulator's job is flat too, so the correction need not undo a job that scales.
+    simulated_s = [run.simulated_makespan_s for run in profile.calibration.runs]
+    assert max(simulated_s) < 2 * min(simulated_s)
+
+
 @pytest.mark.skipif(not SHARED.exists(), reason="needs the reference data in ../shared")
 @pytest.mark.parametrize(
     ("name", "most_pct"),

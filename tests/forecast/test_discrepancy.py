@@ -7,12 +7,12 @@ from scipy.stats import multivariate_normal
 from mrscale.forecast import discrepancy as module
 from mrscale.forecast import discrepancy_prior
 from mrscale.forecast.discrepancy import Discrepancy, DiscrepancyPosterior
-from mrscale.forecast.discrepancy_prior import DiscrepancyPrior, prior_for
+from mrscale.forecast.discrepancy_prior import DiscrepancyPrior, Kernel, prior_for
 from mrscale.forecast.setup import Setup
 
 SETUPS, SETUP_OF_RUN = [Setup(8), Setup(4), Setup(1)], np.array([0, 0, 1, 2, 2])
 ERRORS, SIMULATED = np.array([0.01, 0, 0.04]), np.array([[0.0, 0.02, -0.01]])
-PRIOR = DiscrepancyPrior(scales=(0.05,), scale_chances=(1.0,))
+PRIOR = DiscrepancyPrior(kernels=(Kernel(odds=1, scale=0.05),))
 
 
 @pytest.fixture

@@ -2,9 +2,9 @@
 
 The log of a run's makespan is the simulator's, plus the discrepancy, plus the run's own noise. The
 discrepancy is a Gaussian process over the doublings of nodes, input, split size and reducers. It
-has a level, a random walk, and a trend that fades. The runs may also hold one anomaly: an outlier,
-or a cliff between two cluster sizes, as when the data starts to fit in memory. Each node type has
-a level of its own too, because cores alone do not say how fast a machine is.
+has a level, a random walk, and a trend that fades soon or late. The runs may also hold one anomaly:
+an outlier, or a cliff between two cluster sizes, as when the data starts to fit in memory. Each
+node type has a level of its own too, because cores alone do not say how fast a machine is.
 
 The sizes of the noise and of the discrepancy are unknown. They are summed over a grid, and the rest
 is Gaussian, so none of this adds a dimension to the sampler's space.
@@ -48,7 +48,7 @@ class Discrepancy:
     """It works on the setups' means, so its cost does not grow with the repeats.
 
     Below, `simulated` has a row for each set of parameters, with its log makespan at each setup.
-    A cell is one pair of a noise and a scale on the grid.
+    A cell is one pair of a kernel and a noise on the grid.
     """
 
     def __init__(
@@ -65,7 +65,8 @@ class Discrepancy:
         repeats = np.bincount(of_run)
         self.means = np.bincount(of_run, logs) / repeats
         deviations = logs - self.means[of_run]
-        self.noises, self.scales = (grid.ravel() for grid in np.meshgrid(NOISES, prior.scales))
+        scales = [kernel.scale for kernel in prior.kernels]
+        self.noises, self.scales = (grid.ravel() for grid in np.meshgrid(NOISES, scales))
         variances = self.noises[:, None] ** 2
         own = variances / repeats + np.square(setup_errors) + _LEAST_SETUP_ERROR**2
         covariances = self.covariances(setups, setups)
@@ -134,8 +135,8 @@ class Discrepancy:
             np.array([one.doublings_from(self.setups[0]) for one in group])
             for group in (some, others)
         )
-        away = self._variogram(here)[:, None] + self._variogram(there)
-        kernel = 1 + (away - self._variogram(here[:, None] - there)) / 2
+        away = self._variogram(here[:, None]) + self._variogram(there[None])
+        kernel = (1 + (away - self._variogram(here[:, None] - there)) / 2).repeat(len(NOISES), 0)
         of_some, of_others = (self._type_variogram(one, self.setups[:1]) for one in (some, others))
         of_types = (of_some + of_others.T - self._type_variogram(some, others)) / 2
         covariances: Array = self.scales[:, None, None] ** 2 * kernel + of_types
@@ -154,8 +155,8 @@ class Discrepancy:
         return np.bincount(runs[runs >= 0], chances[runs >= 0], self._run_count).astype(float)
 
     def _variogram(self, doublings: Array) -> Array:
-        """The variance of the change over these doublings. The last axis has their kinds."""
-        reach = self.prior.trend_doublings
+        """By kernel, the variance of the change over a matrix of doublings of each kind."""
+        reach = np.reshape([one.trend_doublings for one in self.prior.kernels], (-1, 1, 1, 1))
         apart = np.abs(doublings)
         trend = 2 * reach**2 * (apart / reach + np.expm1(-apart / reach))
         variances: Array = (self.prior.walk_share**2 * apart + trend).sum(axis=-1)

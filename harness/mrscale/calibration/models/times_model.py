@@ -32,9 +32,12 @@ _MEAN_REDUCE_SHARE = 0.2  # of what is not serial
 # Medians, and the standard deviations of their logs.
 _REDUCE_WAVES = (2.0, 1.5)
 _SPREAD = (0.2, 0.5)
-# A job that has stopped scaling has fewer maps than containers. So below this many standard
-# deviations, the log of the maps' waves falls so many times as fast. 4 jobs in 100 have under one.
-_FEW_MAPS_BELOW, _FEW_MAPS_STRETCH = -1.25, 3.0
+# Below this many standard deviations, two priors' logs fall several times as fast.
+_LONG_TAIL_BELOW = -1.25
+# A job that has stopped scaling has fewer maps than containers. 4 jobs in 100 have that.
+_FEW_MAPS_STRETCH = 3.0
+# 5 jobs in 100 start within 10 s. Else no runs could show that a short job goes on scaling.
+_QUICK_START_STRETCH = 5.0
 
 _START_UP_DEVIATION = 0.5  # of its log
 _JVM_START_S = 2.0
@@ -86,7 +89,8 @@ class TimesModel:
     def parameters(self, point: Array, random: np.random.Generator | None = None) -> Parameters:
         level, serial_z, reduce_z, map_waves_z, reduce_waves_z, spread_z, *key_z = point.tolist()
         total_s = self._makespan_s * math.exp(LOG_LEVEL_DEVIATION * level)
-        start_up_s = _log_normal((self._prior.median_start_up_s, _START_UP_DEVIATION), serial_z)
+        start_up_z = _stretched(serial_z, _QUICK_START_STRETCH)
+        start_up_s = _log_normal((self._prior.median_start_up_s, _START_UP_DEVIATION), start_up_z)
         parallel_share = (1 - _share(self._prior.mean_serial_share, serial_z)) / (
             1 + start_up_s / total_s
         )
@@ -95,13 +99,10 @@ class TimesModel:
         map_s = total_s - serial_s - reduce_s
         key_s = reduce_s * _NORMAL.cdf(key_z[0]) if key_z else 0.0
         reduce_s -= key_s
-        map_waves_z += (_FEW_MAPS_STRETCH - 1) * min(0.0, map_waves_z - _FEW_MAPS_BELOW)
-        map_waves = self._prior.median_map_waves * math.exp(map_waves_z)
+        map_waves, reduce_waves = self._waves(map_waves_z, reduce_waves_z)
         # No task is shorter than its JVM's start.
         map_waves = min(map_waves, max(1.0, map_s / _JVM_START_S))
-        reduce_waves = min(
-            _log_normal(_REDUCE_WAVES, reduce_waves_z), max(1.0, reduce_s / _JVM_START_S)
-        )
+        reduce_waves = min(reduce_waves, max(1.0, reduce_s / _JVM_START_S))
         maps = self._stated.get(keys.MAPS) or _count(map_waves * self._room.maps, _MOST_MAPS)
         spread = min(1.0, _log_normal(_SPREAD, spread_z))
         drawn = Settings(
@@ -130,6 +131,15 @@ class TimesModel:
             fitted += [keys.REDUCES, keys.REDUCE_S_PER_BYTE]
             fitted += [keys.LARGEST_KEY_SHARE] * self._fits_key
         return dict.fromkeys(fitted, "fitted")
+
+    def _waves(self, map_z: float, reduce_z: float) -> tuple[float, float]:
+        """Of maps and of reducers, on the reference's nodes."""
+        maps = self._prior.median_map_waves * math.exp(_stretched(map_z, _FEW_MAPS_STRETCH))
+        reduces = _log_normal(_REDUCE_WAVES, reduce_z)
+        if maps >= 1:
+            return maps, reduces
+        # Such a job may have stopped scaling on far fewer nodes already, and has few reducers too.
+        return maps**2, maps**2 * reduces
 
     def _with_costs(self, shaped: Parameters, map_s: float, reduce_s: float) -> Parameters:
         """With costs at which maps and reducers take these times on the reference's nodes."""
@@ -182,6 +192,11 @@ def _with_key(parameters: Parameters, key_s: float) -> Settings:
 def _share(mean: float, z: float) -> float:
     """Beta(1, b): likeliest near nothing, and never all."""
     return min(0.999, 1 - math.pow(_NORMAL.cdf(-z), mean / (1 - mean)))
+
+
+def _stretched(z: float, stretch: float) -> float:
+    """Gives a prior a long lower tail."""
+    return z + (stretch - 1) * min(0.0, z - _LONG_TAIL_BELOW)
 
 
 def _log_normal(prior: tuple[float, float], z: float) -> float:
