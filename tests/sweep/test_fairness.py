@@ -94,4 +94,4 @@ def test_a_table_of_a_shared_host_is_not_fitted_as_dedicated_nodes():
     profile = mrscale.calibrate(table, settings={"platform.cores_per_node": 1})
     assert profile.calibration.isolation == "shared"
     # Not half the time, because a waiting reducer holds one of the two containers.
-    assert mrscale.predict(profile, nodes=2, quick=True).makespan_s[0] < 850
+    assert mrscale.predict(profile, nodes=2).makespan_s[0] < 800
